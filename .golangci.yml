@@ -10,6 +10,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -24,6 +25,38 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # The operator, the runner and the CLI share api and internal/core, and never import each other.
+    depguard:
+      rules:
+        api:
+          files: ['**/api/**', '!$test']
+          deny:
+            - {pkg: github.com/silken-operator/silken/controllers}
+            - {pkg: github.com/silken-operator/silken/internal}
+        core:
+          files: ['**/internal/core/**', '!$test']
+          deny:
+            - {pkg: github.com/silken-operator/silken/controllers}
+            - {pkg: github.com/silken-operator/silken/internal/cli}
+            - {pkg: github.com/silken-operator/silken/internal/operator}
+            - {pkg: github.com/silken-operator/silken/internal/runner}
+        operator:
+          files: ['**/controllers/**', '**/internal/operator/**', '!$test']
+          deny:
+            - {pkg: github.com/silken-operator/silken/internal/cli}
+            - {pkg: github.com/silken-operator/silken/internal/runner}
+        runner:
+          files: ['**/internal/runner/**', '!$test']
+          deny:
+            - {pkg: github.com/silken-operator/silken/controllers}
+            - {pkg: github.com/silken-operator/silken/internal/cli}
+            - {pkg: github.com/silken-operator/silken/internal/operator}
+        cli:
+          files: ['**/internal/cli/**', '!$test']
+          deny:
+            - {pkg: github.com/silken-operator/silken/controllers}
+            - {pkg: github.com/silken-operator/silken/internal/operator}
+            - {pkg: github.com/silken-operator/silken/internal/runner}
     gocyclo:
       min-complexity: 20
     nolintlint:

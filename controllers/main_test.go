@@ -18,8 +18,8 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
 	"github.com/silken-operator/silken/controllers/run"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/test/apiserver"
 )
 

@@ -29,8 +29,8 @@ import (
 	"github.com/silken-operator/silken/controllers/run"
 	"github.com/silken-operator/silken/controllers/secretrotation"
 	"github.com/silken-operator/silken/controllers/workspace"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/queue"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
 // Options are the operator's settings.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/queue"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
 // tenant is a namespace with several Workspaces, each of which reads the Secret of its own name.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/silken-operator/silken/internal/lease"
+	"github.com/silken-operator/silken/internal/runner/lease"
 )
 
 func main() {

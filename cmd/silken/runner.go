@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner"
-	"github.com/silken-operator/silken/internal/secret"
 )
 
 // doneFlag tells a warm runner which Run it has done.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // provision makes what a runner needs, and its pod last. It returns no pod if a warm one was handed the Run.

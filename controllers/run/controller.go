@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/queue"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
 // conflictRetry is the pause after a write has lost to another, by when the cache has that one.

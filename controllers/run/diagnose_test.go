@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
+	"github.com/silken-operator/silken/internal/core/failure"
 )
 
 func TestAPodsTroubleIsNamedOnItsRun(t *testing.T) {

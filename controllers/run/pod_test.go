@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 func parse[T any](t *testing.T, text string) (value T) {

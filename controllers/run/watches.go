@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/index"
-	"github.com/silken-operator/silken/internal/queue"
+	"github.com/silken-operator/silken/internal/operator/index"
+	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
 const (

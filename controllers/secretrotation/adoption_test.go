@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega" //nolint:revive // Matchers read as sentences.
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 func TestAnExistingValueIsAdoptedEvenWithARequestAtCreation(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch

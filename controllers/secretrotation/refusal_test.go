@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 func TestARotationIsHeldUntilEverySinkCanBeReached(t *testing.T) {

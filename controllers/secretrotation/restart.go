@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // restart restarts the plan's workloads and records the outcome in the plan. One that fails holds back nothing else.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/schedule"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/schedule"
 )
 
 // nextRotation is the first time after last that the spec asks for a rotation, or zero if it asks for none.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
+	"github.com/silken-operator/silken/internal/core/failure"
 )
 
 func TestTheNextTimeIsTheFirstAfterTheLastRotation(t *testing.T) {

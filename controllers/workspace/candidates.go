@@ -9,12 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/backend/location"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/schedule"
-	"github.com/silken-operator/silken/internal/source"
-	"github.com/silken-operator/silken/internal/variables"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/location"
+	"github.com/silken-operator/silken/internal/core/schedule"
+	"github.com/silken-operator/silken/internal/core/source"
+	"github.com/silken-operator/silken/internal/core/variables"
 )
 
 // Defaults are the operator's settings for what a Workspace leaves out.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/module"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
 )
 
 func (p *pass) observeOperation(ctx context.Context, f *facts) (err error) {

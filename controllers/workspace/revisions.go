@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/secret"
-	"github.com/silken-operator/silken/internal/source"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/source"
 )
 
 // otherRefSuffix tells a Workspace's second subscription, for a plan of another ref, from its first. No name has a slash.

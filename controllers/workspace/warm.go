@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 // longestLead is how long before a scheduled rotation a pod is made ready, if it would stay for twice that.

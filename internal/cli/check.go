@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/checkout"
+	"github.com/silken-operator/silken/internal/cli/checkout"
 	"github.com/silken-operator/silken/internal/cli/text"
 )
 

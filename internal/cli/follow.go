@@ -9,8 +9,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // follower shows the progress of a Workspace's Runs, one after another. They are numbered, so it misses none.

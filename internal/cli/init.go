@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/checkout"
+	"github.com/silken-operator/silken/internal/cli/checkout"
 	"github.com/silken-operator/silken/internal/cli/text"
 )
 

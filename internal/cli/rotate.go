@@ -14,7 +14,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/view"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 func (a *app) rotateCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/view"
-	"github.com/silken-operator/silken/internal/module"
+	"github.com/silken-operator/silken/internal/core/module"
 )
 
 // withdrawTimeout bounds the tidying up after Ctrl-C.

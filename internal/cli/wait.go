@@ -14,7 +14,7 @@ import (
 	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/progress"
 	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/audit"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/rotation"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/audit"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/rotation"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // delivery is a Run's work with the engine, once it is prepared.

@@ -5,13 +5,13 @@ import (
 	"context"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/backend"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/record/store"
-	"github.com/silken-operator/silken/internal/state"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/backend"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/record/store"
+	"github.com/silken-operator/silken/internal/runner/state"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // openBackend points the engine at the state, moving that first if it is to be moved, and opens the record.

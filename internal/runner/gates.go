@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/gate"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/gate"
 )
 
 // errHeld marks the end of a Run whose plan is sound and may not be applied.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // journalPause spaces the writes of an apply, each of which is of the whole record, to about 100 KB a second.

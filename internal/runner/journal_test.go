@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // An apply is cut off at a random step, with the state and the journal each as they were at some earlier one.

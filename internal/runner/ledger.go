@@ -6,10 +6,10 @@ import (
 	"context"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/backend"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/record/store"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/backend"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/record/store"
 )
 
 // ledger is a record together with where, and at which revision, it is stored.

@@ -20,10 +20,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/backend"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/record/store"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/backend"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/record/store"
 )
 
 const (

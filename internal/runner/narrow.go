@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/gate"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // narrow takes out of a rotation's plan whatever the rotation did not cause, since a gate may be holding that back.

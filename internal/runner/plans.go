@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/audit"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/gate"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/secret"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/audit"
+	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // planFile is the plan that may be applied, and trialFile one that only answers a question.

@@ -15,15 +15,15 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/lease"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/rotation"
-	"github.com/silken-operator/silken/internal/secret"
-	"github.com/silken-operator/silken/internal/source"
-	"github.com/silken-operator/silken/internal/tofu"
-	"github.com/silken-operator/silken/internal/variables"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/source"
+	"github.com/silken-operator/silken/internal/core/variables"
+	"github.com/silken-operator/silken/internal/runner/lease"
+	"github.com/silken-operator/silken/internal/runner/rotation"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 func (j *job) sourceDir() string { return j.work.source() }

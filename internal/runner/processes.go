@@ -7,8 +7,8 @@ import (
 	"syscall"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // alone reports whether the runner is the first process of its container, so that all others there are its own.

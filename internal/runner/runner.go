@@ -14,16 +14,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/backend"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/lease"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/redact"
-	"github.com/silken-operator/silken/internal/secret"
-	"github.com/silken-operator/silken/internal/state"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/redact"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/backend"
+	"github.com/silken-operator/silken/internal/runner/lease"
+	"github.com/silken-operator/silken/internal/runner/state"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // Runner does Runs, one after another.

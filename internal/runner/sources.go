@@ -7,12 +7,12 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/rotation"
-	"github.com/silken-operator/silken/internal/secret"
-	"github.com/silken-operator/silken/internal/variables"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/variables"
+	"github.com/silken-operator/silken/internal/runner/rotation"
 )
 
 // trackedSource is a source that has sinks and that Silken keeps a count for.

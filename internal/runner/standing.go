@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/rotation"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/rotation"
 )
 
 // listed bounds the addresses in one list in status.

@@ -11,11 +11,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/failure"
-	"github.com/silken-operator/silken/internal/gate"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/record"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/record"
 )
 
 // openJournal keeps, of what a killed apply left in the journal, that which is still in question.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // resolveUnset tells apart two kinds of instance that have no companion in state: those that are given

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/module"
-	"github.com/silken-operator/silken/internal/record"
-	"github.com/silken-operator/silken/internal/rotation"
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/rotation"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // chooseVersions sets, in the record in memory, the number that each source is delivered under.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/silken-operator/silken/internal/tofu"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // workshop is the pod's disk. A Run works in "work". "kept" has a copy of that as init left it, before anything

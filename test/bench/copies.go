@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/secret"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // original is a converged Workspace with all that belongs to it. Copies go straight into etcd, since taking thousands

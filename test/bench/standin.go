@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
-	"github.com/silken-operator/silken/internal/inputs"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/inputs"
 )
 
 // standIn plays the kubelet and every runner. Like a runner, it learns of a Run from its pod's owner, and the Run succeeds at once.

@@ -22,7 +22,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
 	"github.com/silken-operator/silken/controllers/run"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/test/apiserver"
 )
 

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/inputs"
-	"github.com/silken-operator/silken/internal/names"
-	"github.com/silken-operator/silken/internal/secret"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // lastApplied reads a Workspace's key, and the inputs of its last applied Run, from a fixture.

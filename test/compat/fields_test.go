@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/record"
+	"github.com/silken-operator/silken/internal/runner/record"
 )
 
 func TestStoredObjectsOpenWithNothingLost(t *testing.T) {

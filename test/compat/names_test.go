@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/names"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 func TestWhatWasStoredIsStillLookedForUnderTheSameNames(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/record"
+	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/test/faults"
 	"github.com/silken-operator/silken/test/probe"
 )

@@ -4,7 +4,7 @@ import (
 	"regexp"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 var offered = regexp.MustCompile(regexp.QuoteMeta(v1alpha1.AcknowledgeAnnotation) + `=([\w:/.-]*\w)`)

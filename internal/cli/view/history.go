@@ -10,7 +10,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/condition"
+	"github.com/silken-operator/silken/internal/core/condition"
 )
 
 // History is a Workspace's Runs, the newest first.

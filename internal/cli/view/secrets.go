@@ -8,7 +8,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/inputs"
+	"github.com/silken-operator/silken/internal/core/inputs"
 )
 
 // Secret is one secret's way through a Workspace: where it comes from, its source in the module, and its sinks.

@@ -1,0 +1,235 @@
+// Package checkout works on a module in a person's own directory: it checks one, drafts a Workspace for one,
+// and exports a Workspace into one. It knows no cluster and runs no engine.
+package checkout
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/variables"
+)
+
+// ReasonNotFollowed is for a module call whose code is not on this machine. Every other reason is a Workspace's.
+const ReasonNotFollowed v1alpha1.Reason = "ModuleNotFollowed"
+
+// Report is the result of Check. Scripts depend on its JSON.
+type Report struct {
+	Sources []Source `json:"sources"`
+	// Problems would block a rotation, or hide whether one would be blocked.
+	Problems []Finding `json:"problems"`
+	// Warnings block nothing as far as can be told.
+	Warnings []Finding `json:"warnings,omitempty"`
+}
+
+// Source is an ephemeral root variable or an ephemeral resource.
+type Source struct {
+	Name  string `json:"name"`
+	Sinks []Sink `json:"sinks"`
+}
+
+// Sink is a write-only attribute. Its Companion is "" if it has none.
+type Sink struct {
+	Address   string `json:"address"`
+	Attribute string `json:"attribute"`
+	Companion string `json:"companion"`
+}
+
+// Finding is a problem or a warning.
+type Finding struct {
+	Reason  v1alpha1.Reason `json:"reason"`
+	Message string          `json:"message"`
+}
+
+// Check reads the module in dir as a run of config would, and takes every ephemeral variable to come from a Secret.
+// It fails only if dir is no directory: a module that cannot be read is a problem in the report.
+func Check(dir string, config v1alpha1.Configuration) (*Report, error) {
+	if err := needDirectory(dir); err != nil {
+		return nil, err
+	}
+	c := checker{config: config, Report: &Report{Sources: []Source{}, Problems: []Finding{}}}
+	var err error
+	if c.module, err = load(dir, config); err != nil {
+		c.refuse(failure.Permanent(v1alpha1.ReasonConfigurationInvalid, "%v", err))
+	} else {
+		c.checkVariables(dir)
+		c.checkSinks()
+		c.checkOrdinary()
+		c.checkCalls()
+	}
+	return c.Report, nil
+}
+
+func needDirectory(dir string) error {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file: name the directory of the root module", dir)
+	}
+	return err
+}
+
+func load(dir string, config v1alpha1.Configuration) (*module.Config, error) {
+	engine := "tofu"
+	if isTerraform(config) {
+		engine = config.Engine.Name
+	}
+	return module.LoadCheckout(dir, os.Getenv("TF_DATA_DIR"), engine)
+}
+
+func isTerraform(config v1alpha1.Configuration) bool {
+	return config.Engine != nil && config.Engine.Name == "terraform"
+}
+
+func pairs(config v1alpha1.Configuration) (mapped []module.Pair) {
+	for _, companion := range config.Companions {
+		mapped = append(mapped, module.Pair(companion))
+	}
+	return mapped
+}
+
+// entryFor returns a source's entry in ephemeralVars, or the zero one.
+func entryFor(config v1alpha1.Configuration, source string) v1alpha1.EphemeralVar {
+	for _, entry := range config.EphemeralVars {
+		if inputs.Source(entry.Name) == source {
+			return entry
+		}
+	}
+	return v1alpha1.EphemeralVar{}
+}
+
+type checker struct {
+	*Report
+	config v1alpha1.Configuration
+	module *module.Config
+	given  map[string]cty.Value
+	// fromSecret has the ordinary variables that the Workspace takes from Secrets.
+	fromSecret map[string]bool
+}
+
+func (c *checker) refuse(err error) {
+	found, _ := failure.As(err)
+	c.add(true, found.Reason, found.Message)
+}
+
+func (c *checker) add(blocks bool, reason v1alpha1.Reason, message string) {
+	list := &c.Warnings
+	if blocks {
+		list = &c.Problems
+	}
+	if finding := (Finding{reason, message}); !slices.Contains(*list, finding) {
+		*list = append(*list, finding)
+	}
+}
+
+func (c *checker) checkVariables(dir string) {
+	root := c.module.Root()
+	set, problems := variables.Survey(root, dir, v1alpha1.Target{Configuration: c.config})
+	for _, problem := range problems {
+		c.refuse(problem)
+	}
+	c.given, c.fromSecret = map[string]cty.Value{}, map[string]bool{}
+	for _, assignment := range set {
+		c.given[assignment.Name], c.fromSecret[assignment.Name] = assignment.Value, assignment.Secret
+		if assignment.Position.File != "" && root.Variables[assignment.Name].Ephemeral {
+			c.refuse(variables.Overridden(assignment.Position, assignment.Name))
+		}
+	}
+	for _, entry := range c.config.EphemeralVars {
+		c.given[entry.VersionVariable] = cty.DynamicVal
+	}
+}
+
+func (c *checker) checkSinks() {
+	for _, traced := range c.module.Trace(pairs(c.config)) {
+		source := Source{Name: traced.Name, Sinks: []Sink{}}
+		for _, sink := range traced.Sinks {
+			if slices.Contains(c.config.IgnoreSinks, sink.Address) {
+				continue
+			}
+			c.checkSink(traced.Name, sink)
+			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
+				source.Sinks = append(source.Sinks, listed)
+			}
+		}
+		c.Sources = append(c.Sources, source)
+	}
+}
+
+func (c *checker) checkSink(source string, sink module.Sink) {
+	entry, forecast := entryFor(c.config, source), c.module.Forecast(sink, c.given)
+	problem := sink.Problem
+	switch {
+	case entry.ServiceAccountToken != nil, entry.VersionVariable != "" && sink.Companion == "":
+		// The one is never rotated. With the other, the module may replace the resource.
+		return
+	case problem == "" && forecast.NullCompanion:
+		problem = sink.Companion + " is null while the value is set: give it a number"
+	case problem == "":
+		return
+	}
+	blocks, message := false, fmt.Sprintf("%s: a new value of %s would not reach %s.%s", sink.Position, source, sink.Address, sink.Attribute)
+	switch {
+	case sink.Doubtful:
+		message += " if that is write-only, which only the provider's schema can tell"
+	case forecast.Dormant:
+		message += " if that came into use"
+	default:
+		blocks = true
+	}
+	c.add(blocks, v1alpha1.ReasonSinkNotRotatable, message+": "+problem)
+}
+
+var secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|(api|private|secret)_?key)(_wo)?$`)
+
+// holdsSecret reports whether an ordinary root variable is, by its declaration or its name, for a secret.
+func holdsSecret(config *module.Config, variable module.Variable) bool {
+	return config.Sensitive(variable.Name) || variable.Type != cty.Bool && secretName.MatchString(variable.Name)
+}
+
+// checkOrdinary finds the secrets that go to a write-only attribute with no ephemeral variable to bump it.
+func (c *checker) checkOrdinary() {
+	declared := c.module.Root().Variables
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if declared[name].Ephemeral || !c.fromSecret[name] && !holdsSecret(c.module, declared[name]) {
+			continue
+		}
+		for _, sink := range c.module.WriteOnlyFedBy(name, pairs(c.config)) {
+			if !c.tracked(sink) && !slices.Contains(c.config.IgnoreSinks, sink.Address) {
+				c.add(true, v1alpha1.ReasonVariableNotEphemeral, fmt.Sprintf(
+					"%s: variable %q feeds %s.%s and is not ephemeral, so a new value would not reach it: "+
+						"add `ephemeral = true` to it and to each module variable on the way",
+					declared[name].Position, name, sink.Address, sink.Attribute))
+			}
+		}
+	}
+}
+
+func (c *checker) tracked(sink module.Sink) bool {
+	return slices.ContainsFunc(c.Sources, func(source Source) bool {
+		return strings.HasPrefix(source.Name, "var.") && slices.Contains(source.Sinks, Sink{sink.Address, sink.Attribute, sink.Companion})
+	})
+}
+
+func (c *checker) checkCalls() {
+	for _, misfit := range c.module.Misfits() {
+		c.add(true, v1alpha1.ReasonVariableNotEphemeral, fmt.Sprintf("%s: %s is given %s and is not ephemeral, so the engine refuses it: add `ephemeral = true`",
+			misfit.Position, misfit.Address, strings.Join(misfit.Sources, ", ")))
+	}
+	for _, call := range c.module.Unfollowed() {
+		unknown := "any ephemeral resource in it is not listed"
+		if len(call.Sources) > 0 {
+			unknown = "what it does with " + strings.Join(call.Sources, ", ") + " is unknown"
+		}
+		c.add(len(call.Sources) > 0, ReasonNotFollowed, fmt.Sprintf(
+			"%s: %s is not installed, so %s: run `tofu get` in the root module's directory, and check again", call.Position, call.Address, unknown))
+	}
+}

@@ -1,0 +1,245 @@
+package module
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/silken-operator/silken/internal/core/module/exported"
+)
+
+// Variable is an input variable.
+type Variable struct {
+	Name      string
+	Ephemeral bool
+	// Type is cty.DynamicPseudoType for "any" or none. It keeps optional attributes.
+	Type cty.Type
+	// Typed says whether the variable has a type argument.
+	Typed    bool
+	Position Position
+}
+
+// Root is what can be known of a root module before init.
+type Root struct {
+	Variables map[string]Variable
+	files     []*file
+}
+
+// ReadRoot reads the module in dir and none that it calls, as the engine would: "tofu" or "terraform".
+func ReadRoot(dir, engine string) (*Root, error) {
+	root, err := realPath(dir)
+	if err != nil {
+		return nil, err
+	}
+	d, err := readDirectory(root, root, engine, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(d.files) == 0 {
+		return nil, noFiles(engine)
+	}
+	return &Root{Variables: d.variables, files: d.files}, nil
+}
+
+func noFiles(engine string) error {
+	if engine == terraform {
+		return errors.New("the root module has no .tf or .tf.json file, and Terraform reads no .tofu file: check the source's path")
+	}
+	return errors.New("the root module has no .tf, .tofu, .tf.json or .tofu.json file: check the source's path")
+}
+
+func realPath(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}
+
+// directory is the code of a module, with its override files merged in.
+type directory struct {
+	path       string
+	files      []*file
+	variables  map[string]Variable
+	defaults   map[string]*item // by variable
+	settings   map[string]body  // by variable
+	locals     map[string]*item
+	outputs    map[string]*item
+	modules    map[string]*object
+	resources  map[string]*object // by type.name
+	ephemerals map[string]*object // by type.name
+}
+
+// object is a module, resource or ephemeral block.
+type object struct {
+	position  Position
+	meta      body
+	arguments body
+	ignoreAll bool
+	ignored   [][]string // the paths in ignore_changes, without list indexes
+}
+
+var (
+	moduleMeta   = []string{"count", "for_each", "depends_on", "lifecycle", "providers", "source", "version", "_"}
+	resourceMeta = []string{"count", "for_each", "depends_on", "lifecycle", "provider", "provisioner", "connection", "_"}
+)
+
+func readDirectory(root, path, engine string, skipExported bool) (*directory, error) {
+	names, err := configFiles(path, engine)
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{
+		path: path, variables: map[string]Variable{}, defaults: map[string]*item{}, locals: map[string]*item{}, outputs: map[string]*item{},
+		modules: map[string]*object{}, resources: map[string]*object{}, ephemerals: map[string]*object{}, settings: map[string]body{},
+	}
+	for _, name := range names {
+		f, err := readFile(root, filepath.Join(path, name))
+		if err != nil {
+			return nil, err
+		}
+		if skipExported && exported.Is(f.original) {
+			continue
+		}
+		d.files = append(d.files, f)
+		declarations, err := f.parse()
+		if err != nil {
+			return nil, err
+		}
+		for _, declared := range declarations {
+			if err := d.merge(declared); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return d, nil
+}
+
+// merge treats any repeated name as an override: the engine rejects the other kind.
+func (d *directory) merge(declared declaration) error {
+	name := strings.Join(declared.labels, ".")
+	switch declared.kind {
+	case "variable":
+		return d.mergeVariable(name, declared)
+	case "locals":
+		for _, it := range declared.body {
+			if it.expr != nil {
+				d.locals[it.name] = it
+			}
+		}
+	case "output":
+		if it := declared.body.argument("value"); it != nil {
+			d.outputs[name] = it
+		}
+	case "module":
+		d.modules[name] = mergeObject(d.modules[name], declared, moduleMeta)
+	case "resource":
+		d.resources[name] = mergeObject(d.resources[name], declared, resourceMeta)
+	case "ephemeral":
+		d.ephemerals[name] = mergeObject(d.ephemerals[name], declared, resourceMeta)
+	}
+	return nil
+}
+
+func (d *directory) mergeVariable(name string, declared declaration) error {
+	v, seen := d.variables[name]
+	if !seen {
+		v = Variable{Name: name, Type: cty.DynamicPseudoType, Position: declared.position}
+	}
+	if it := declared.body.argument("ephemeral"); it != nil {
+		text, _ := literal(it.expr)
+		v.Ephemeral = text == "true" || text == "1"
+		if !v.Ephemeral && text != "false" && text != "0" {
+			return fmt.Errorf("%s: ephemeral must be true or false", it.position)
+		}
+	}
+	if it := declared.body.argument("type"); it != nil {
+		var diags hcl.Diagnostics
+		if v.Type, diags = typeConstraint(unquoted(it.expr)); diags.HasErrors() {
+			return it.file.firstError(diags)
+		}
+		v.Typed = true
+	}
+	if it := declared.body.argument("default"); it != nil {
+		d.defaults[name] = it
+	}
+	d.variables[name], d.settings[name] = v, d.settings[name].overriddenBy(declared.body)
+	return nil
+}
+
+func typeConstraint(expr hclsyntax.Expression) (cty.Type, hcl.Diagnostics) {
+	// The engine still takes these two without an element type.
+	switch hcl.ExprAsKeyword(expr) {
+	case "list":
+		return cty.List(cty.DynamicPseudoType), nil
+	case "map":
+		return cty.Map(cty.DynamicPseudoType), nil
+	}
+	ty, _, diags := typeexpr.TypeConstraintWithDefaults(expr)
+	return ty, diags
+}
+
+func mergeObject(o *object, declared declaration, meta []string) *object {
+	if o == nil {
+		o = &object{position: declared.position}
+	}
+	b := declared.body
+	// The "_" block holds arguments that are named like meta-arguments.
+	o.arguments = o.arguments.overriddenBy(append(b.without(meta...), b.block("_")...))
+	for _, name := range []string{"count", "for_each", "source"} {
+		if it := b.argument(name); it != nil {
+			o.meta = o.meta.overriddenBy(body{it})
+		}
+	}
+	if it := b.block("lifecycle").argument("enabled"); it != nil {
+		o.meta = o.meta.overriddenBy(body{it})
+	}
+	if it := b.block("lifecycle").argument("ignore_changes"); it != nil {
+		o.mergeIgnoreChanges(it.expr)
+	}
+	return o
+}
+
+// mergeIgnoreChanges follows the engine: an override can neither empty the list nor undo "all".
+func (o *object) mergeIgnoreChanges(expr hclsyntax.Expression) {
+	if hcl.ExprAsKeyword(unquoted(expr)) == "all" {
+		o.ignoreAll = true
+	}
+	list, ok := expr.(*hclsyntax.TupleConsExpr)
+	if !ok || len(list.Exprs) == 0 {
+		return
+	}
+	o.ignored = nil
+	for _, element := range list.Exprs {
+		traversal, diags := hcl.AbsTraversalForExpr(unquoted(element))
+		if diags.HasErrors() {
+			continue
+		}
+		var path []string
+		for _, step := range traversal {
+			if index, ok := step.(hcl.TraverseIndex); !ok || index.Key.Type() == cty.String {
+				path = append(path, stepKey(step))
+			}
+		}
+		o.ignored = append(o.ignored, path)
+	}
+}
+
+func stepKey(step hcl.Traverser) string {
+	switch s := step.(type) {
+	case hcl.TraverseRoot:
+		return s.Name
+	case hcl.TraverseAttr:
+		return s.Name
+	case hcl.TraverseIndex:
+		key, _ := textOf(s.Key)
+		return key
+	}
+	return ""
+}

@@ -1,0 +1,140 @@
+// Package redact replaces secrets, in every usual spelling, with secret.Mask.
+//
+// A value is masked wherever it occurs, inside a word too. So are its parts: the value without the space
+// around it, each of its lines, the strings and long numbers in it if it is JSON, and its password if it is a URL.
+// Matches that overlap become one mask.
+//
+// Secrets also hold settings, and masking those would ruin every message and show the value by its gaps.
+// So a value or part is left alone if it is shorter than four bytes, one of true, false and null,
+// or the name of an AWS region.
+//
+// Redaction guards against accidents. It does not find a value that was hashed, compressed, cut short
+// or wrapped at its spaces, and a module that means to leak one can.
+package redact
+
+import (
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/silken-operator/silken/internal/core/secret"
+)
+
+// Redactor knows a set of secrets. It is safe for concurrent use.
+type Redactor struct {
+	mu sync.Mutex
+	// Behind a pointer, so that printing a Redactor does not print the secrets.
+	index *index
+	more  func() []secret.Value
+}
+
+// New returns a Redactor of the values.
+func New(values ...secret.Value) *Redactor {
+	r := &Redactor{index: newIndex()}
+	r.Add(values...)
+	return r
+}
+
+// Add makes the Redactor, and the writers that it has already made, mask these values too.
+func (r *Redactor) Add(values ...secret.Value) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.add(values)
+}
+
+// Follow makes the Redactor ask for new values each time before it masks, never twice at once.
+func (r *Redactor) Follow(more func() []secret.Value) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.more = more
+}
+
+func (r *Redactor) add(values []secret.Value) {
+	for _, value := range values {
+		for _, part := range parts(value.Reveal()) {
+			for _, form := range forms(part) {
+				r.index.add(form)
+			}
+		}
+	}
+}
+
+// String returns text with the secrets masked.
+func (r *Redactor) String(text string) string {
+	return (&stream{redactor: r}).next(text, true)
+}
+
+// Writer masks what is written to it and passes that to w. The result does not depend on how the
+// writes are split: it holds back what could still become a match. Close flushes that, and leaves w open.
+func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
+	return &writer{out: w, stream: stream{redactor: r}}
+}
+
+type writer struct {
+	mu     sync.Mutex
+	out    io.Writer
+	stream stream
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	if err := w.pass(string(p), false); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (w *writer) Close() error { return w.pass("", true) }
+
+func (w *writer) pass(text string, last bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ready := w.stream.next(text, last)
+	if ready == "" {
+		return nil
+	}
+	_, err := io.WriteString(w.out, ready)
+	return err
+}
+
+// stream is the progress through one text.
+type stream struct {
+	redactor *Redactor
+	// held starts at the first place where more text could complete a match.
+	held string
+	// masked is how many bytes of held the last mask already stands for.
+	masked int
+}
+
+// next takes more text and returns the output that is now certain.
+func (s *stream) next(more string, last bool) string {
+	s.redactor.mu.Lock()
+	defer s.redactor.mu.Unlock()
+	if s.redactor.more != nil {
+		s.redactor.add(s.redactor.more())
+	}
+	var out strings.Builder
+	index, text := s.redactor.index, s.held+more
+	at, done := 0, s.masked
+	for ; ; at++ {
+		if at = index.skip(text, at); at == len(text) {
+			break
+		}
+		length, undecided := index.match(text[at:])
+		if undecided && !last {
+			break
+		}
+		if length == 0 {
+			continue
+		}
+		if at >= done {
+			out.WriteString(text[done:at])
+			out.WriteString(secret.Mask)
+		}
+		done = max(done, at+length)
+	}
+	if at > done {
+		out.WriteString(text[done:at])
+	}
+	s.held, s.masked = text[at:], max(done-at, 0)
+	return out.String()
+}

@@ -1,0 +1,188 @@
+package source
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/silken-operator/silken/internal/core/secret"
+)
+
+// The keys of a Git Secret. They are the ones that Flux uses, so one Secret serves both.
+const (
+	keyUsername   = "username"
+	keyPassword   = "password"
+	keyBearer     = "bearerToken"
+	keyCA         = "ca.crt"
+	keyIdentity   = "identity"
+	keyKnownHosts = "known_hosts"
+)
+
+// Env returns the variables to add to a process's environment so that the git it
+// runs uses these credentials, for this URL's host only, and refuses file:// and
+// ext:: URLs. The credentials go in files under scratch, which should be backed
+// by memory, and replace those of an earlier call. The zero Git has only the limits.
+//
+// Git lets a GIT_SSL_CAINFO that is already in that environment override ca.crt.
+func (g Git) Env(scratch string) ([]string, error) {
+	if g.URL == "" {
+		return limits(os.DevNull), nil
+	}
+	dir, err := filepath.Abs(filepath.Join(scratch, "git-credentials"))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return g.writeCredentials(dir)
+}
+
+func limits(config string) []string {
+	return []string{
+		"GIT_ALLOW_PROTOCOL=" + strings.Join(protocols, ":"),
+		"GIT_TERMINAL_PROMPT=0",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CONFIG_GLOBAL=" + config,
+	}
+}
+
+func (g Git) writeCredentials(dir string) (env []string, err error) {
+	to, err := parseURL(g.URL)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{"gitconfig": ""}
+	env = limits(filepath.Join(dir, "gitconfig"))
+	switch to.scheme {
+	case "https", "http":
+		err = g.httpFiles(files, dir, to.origin)
+	case "ssh":
+		err = g.sshFiles(files, dir, to.host)
+		env = append(env, "GIT_SSH_COMMAND=ssh -F "+shellQuote(filepath.Join(dir, "ssh_config")), "GIT_SSH_VARIANT=ssh")
+	}
+	if err != nil {
+		return nil, invalid("the Secret for %s (source.git.secretRef) %v", g.URL, err)
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return env, nil
+}
+
+func (g Git) auth(key string) string { return reveal(g.Auth[key]) }
+
+// reveal returns one key of a Secret, without what an editor or echo may have added.
+func reveal(value secret.Value) string {
+	text := strings.TrimPrefix(value.Reveal(), "\ufeff")
+	return strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+}
+
+func (g Git) httpFiles(files map[string]string, dir, origin string) error {
+	if err := g.checkHTTPKeys(); err != nil {
+		return err
+	}
+	set := func(section, name, value string) {
+		files["gitconfig"] += fmt.Sprintf("[%s %s]\n\t%s = %s\n", section, configQuote(origin), name, configQuote(value))
+	}
+	if password := g.auth(keyPassword); password != "" {
+		// Unlike a header, a helper is matched against the host again after a redirect.
+		files["login"] = "username=" + g.auth(keyUsername) + "\npassword=" + password + "\n"
+		set("credential", "helper", "!cat "+shellQuote(filepath.Join(dir, "login"))+" && :")
+	}
+	if token := g.auth(keyBearer); token != "" {
+		set("http", "extraHeader", "Authorization: Bearer "+token)
+		// After a redirect, git would send the header to the new host.
+		set("http", "followRedirects", "false")
+	}
+	if ca := g.auth(keyCA); ca != "" {
+		files[keyCA] = ca + "\n"
+		set("http", "sslCAInfo", filepath.Join(dir, keyCA))
+	}
+	return nil
+}
+
+func (g Git) checkHTTPKeys() error {
+	for _, key := range []string{keyUsername, keyPassword, keyBearer} {
+		if strings.ContainsFunc(g.auth(key), unicode.IsControl) {
+			return fmt.Errorf("has a line break or control character inside %s; remove it", key)
+		}
+	}
+	has := func(key string) bool { return g.auth(key) != "" }
+	switch {
+	case has(keyPassword) && has(keyBearer):
+		return errors.New("has both password and bearerToken; keep one")
+	case has(keyUsername) != has(keyPassword):
+		return errors.New("has only one of username and password; set both (with an access token as the password, most hosts take any username)")
+	case has(keyCA) && !x509.NewCertPool().AppendCertsFromPEM([]byte(g.auth(keyCA))):
+		return errors.New("has no certificate in ca.crt; put the authority's certificate there, in PEM form")
+	case len(g.Auth) > 0 && !has(keyPassword) && !has(keyBearer) && !has(keyCA):
+		return errors.New("has nothing for an HTTP URL; set username and password, bearerToken, or ca.crt")
+	}
+	return nil
+}
+
+const sshConfig = `Host %s
+	IdentityFile %s
+Host *
+	IdentityFile none
+	IdentitiesOnly yes
+	IdentityAgent none
+	BatchMode yes
+	StrictHostKeyChecking yes
+	UpdateHostKeys no
+	UserKnownHostsFile %s
+	GlobalKnownHostsFile /dev/null
+	ConnectTimeout 30
+	ServerAliveInterval 30
+`
+
+func (g Git) sshFiles(files map[string]string, dir, host string) error {
+	if g.auth(keyIdentity) == "" || g.auth(keyKnownHosts) == "" {
+		return errors.New("must have identity (a private key) and known_hosts (the server's keys, as ssh-keyscan prints them) for an SSH URL; set both")
+	}
+	identity, err := unlockIdentity([]byte(g.auth(keyIdentity)), []byte(g.auth(keyPassword)))
+	if err != nil {
+		return errors.New("has an identity that cannot be read; put a private key in OpenSSH or PEM form there, and its passphrase, if it has one, in password")
+	}
+	quoted := func(name string) string { return configQuote(strings.ReplaceAll(filepath.Join(dir, name), "%", "%%")) }
+	files[keyIdentity] = identity
+	files[keyKnownHosts] = g.auth(keyKnownHosts) + "\n"
+	files["ssh_config"] = fmt.Sprintf(sshConfig, host, quoted(keyIdentity), quoted(keyKnownHosts))
+	return nil
+}
+
+// unlockIdentity removes any passphrase, for which ssh could only prompt.
+func unlockIdentity(identity, passphrase []byte) (string, error) {
+	key, err := ssh.ParseRawPrivateKey(identity)
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		key, err = ssh.ParseRawPrivateKeyWithPassphrase(identity, passphrase)
+	}
+	if err != nil {
+		return "", err
+	}
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return "", err
+	}
+	return string(pem.EncodeToMemory(block)), nil
+}
+
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// configQuote suits the configuration files of both git and ssh.
+func configQuote(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
+}

@@ -1,0 +1,118 @@
+package source
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/secret"
+)
+
+// Git is a ref in a remote repository.
+type Git struct {
+	// URL is an https, http, ssh or git URL, or user@host:path.
+	URL string
+	// Ref is a branch, a tag, a full commit ID or a name that begins with refs/.
+	// Empty means the default branch.
+	Ref string
+	// Auth is the data of a Secret with Flux's keys: username and password,
+	// bearerToken and ca.crt for HTTP; identity, known_hosts and password (the
+	// identity's passphrase) for SSH.
+	Auth map[string]secret.Value
+}
+
+// maxListingBytes bounds the memory that one repository's refs can take in the controller.
+const maxListingBytes = 32 << 20
+
+var (
+	fullCommit  = regexp.MustCompile(`^(?i:[0-9a-f]{40}|[0-9a-f]{64})$`)
+	shortCommit = regexp.MustCompile(`^(?i:[0-9a-f]{7,39})$`)
+)
+
+// refs maps the full name of each ref, and HEAD, to its commit.
+type refs map[string]string
+
+// Resolve returns the commit that the ref names now. A full commit ID is
+// returned without asking the server.
+func (g Git) Resolve(ctx context.Context, scratch string) (commit string, err error) {
+	if commit, settled, err := g.resolveOffline(); settled {
+		return commit, err
+	}
+	listing, err := g.list(ctx, scratch)
+	if err != nil {
+		return "", g.diagnose(err)
+	}
+	return g.pick(listing)
+}
+
+// resolveOffline answers where the server has no say: for a bad URL or a full commit ID.
+func (g Git) resolveOffline() (commit string, settled bool, err error) {
+	if _, err := parseURL(g.URL); err != nil {
+		return "", true, err
+	}
+	if fullCommit.MatchString(g.Ref) {
+		return strings.ToLower(g.Ref), true, nil
+	}
+	return "", false, nil
+}
+
+func (g Git) request() (address string, auth map[string]secret.Value) { return g.URL, g.Auth }
+
+// list asks for every ref, so that one answer serves any Ref and no Ref is ever an argument.
+func (g Git) list(ctx context.Context, scratch string) (refs, error) {
+	c, err := g.newClient(scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	listing := refs{}
+	err = c.run(ctx, func(out io.Reader) error {
+		limited := &io.LimitedReader{R: out, N: maxListingBytes}
+		lines := bufio.NewScanner(limited)
+		for lines.Scan() {
+			// The commit of an annotated tag follows the tag's own line, and replaces it.
+			if id, name, ok := strings.Cut(lines.Text(), "\t"); ok {
+				listing[strings.TrimSuffix(name, "^{}")] = id
+			}
+		}
+		if limited.N == 0 {
+			return failure.New(v1alpha1.ReasonSourceInvalid,
+				"the list of refs in %s is over %d MiB; delete old refs, or set source.git.ref to a full commit ID", g.URL, maxListingBytes>>20)
+		}
+		return lines.Err()
+	}, "ls-remote", "--", g.URL)
+	return listing, err
+}
+
+func (g Git) pick(listing refs) (string, error) {
+	branch, tag := listing["refs/heads/"+g.Ref], listing["refs/tags/"+g.Ref]
+	commit, fix := cmp.Or(branch, tag), "push it, or set source.git.ref to a branch, tag or full commit ID that exists"
+	switch {
+	case g.Ref == "" || g.Ref == "HEAD":
+		commit = listing["HEAD"]
+	case strings.HasPrefix(g.Ref, "refs/"):
+		commit = listing[g.Ref]
+	case branch != "" && tag != "" && branch != tag:
+		return "", failure.New(v1alpha1.ReasonSourceInvalid,
+			"%[1]q is both a branch and a tag in %[2]s, at different commits; set source.git.ref to refs/heads/%[1]s or refs/tags/%[1]s", g.Ref, g.URL)
+	case shortCommit.MatchString(g.Ref):
+		fix = "if it is a commit, give its full ID in source.git.ref"
+	}
+	if commit == "" {
+		return "", failure.New(v1alpha1.ReasonRefNotFound, "%s does not exist in %s; %s", g.refName(), g.URL, fix)
+	}
+	return commit, nil
+}
+
+func (g Git) refName() string {
+	if g.Ref == "" {
+		return "the default branch"
+	}
+	return fmt.Sprintf("ref %q", g.Ref)
+}

@@ -1,0 +1,116 @@
+package variables
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+)
+
+// checkDeclarations makes sure that each variable is set in one way, and one that suits its declaration.
+func checkDeclarations(root *module.Root, config v1alpha1.Configuration, env map[string]inputs.Value) error {
+	return cmp.Or(misdeclared(root, config, env)...)
+}
+
+func misdeclared(root *module.Root, config v1alpha1.Configuration, env map[string]inputs.Value) (problems []error) {
+	for i, entry := range config.EphemeralVars {
+		problems = append(problems, checkEphemeral(root, config, entry))
+		if entry.VersionVariable != "" {
+			problems = append(problems, checkVersion(root, config, entry, config.EphemeralVars[:i]))
+		}
+	}
+	for _, entry := range config.Vars {
+		variable, err := declared(root, "vars", entry.Name)
+		if variable.Ephemeral && (entry.ValueFrom != nil || literal(entry) != "null") {
+			err = failure.Permanent(v1alpha1.ReasonValueInvalid, "vars sets %q, but %s", entry.Name, neverDelivered(variable))
+		}
+		problems = append(problems, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(root.Variables)) {
+		if value, set := env[envPrefix+name]; set && root.Variables[name].Ephemeral {
+			problems = append(problems, refuseEnvironment(envPrefix+name, value, neverDelivered(root.Variables[name])))
+		}
+	}
+	return slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+}
+
+func neverDelivered(variable module.Variable) string {
+	return fmt.Sprintf("%s declares that variable ephemeral, so a changed value would never reach its write-only attributes. "+
+		"Put the value in a Secret and name it in ephemeralVars", variable.Position)
+}
+
+func checkEphemeral(root *module.Root, config v1alpha1.Configuration, entry v1alpha1.EphemeralVar) error {
+	variable, err := declared(root, "ephemeralVars", entry.Name)
+	switch {
+	case err != nil:
+		return err
+	case !variable.Ephemeral:
+		return failure.Permanent(v1alpha1.ReasonVariableNotEphemeral,
+			"ephemeralVars sets variable %q (%s), which is not ephemeral, so its value would be stored in the plan and could reach state. "+
+				"Add `ephemeral = true` to it; `sensitive = true` only hides a value on screen", entry.Name, variable.Position)
+	case inVars(config, entry.Name):
+		return failure.Permanent(v1alpha1.ReasonVariableOverridden,
+			"vars sets variable %q (%s), which would override its value from ephemeralVars. Remove it from vars",
+			entry.Name, variable.Position)
+	}
+	return nil
+}
+
+func checkVersion(root *module.Root, config v1alpha1.Configuration, entry v1alpha1.EphemeralVar, earlier []v1alpha1.EphemeralVar) error {
+	variable, err := declared(root, fmt.Sprintf("the versionVariable of %q", entry.Name), entry.VersionVariable)
+	if err != nil {
+		return err
+	}
+	refuse := func(reason v1alpha1.Reason, problem string) error {
+		return failure.Permanent(reason, "variable %q (%s), the versionVariable of %q, %s",
+			variable.Name, variable.Position, entry.Name, problem)
+	}
+	rival := slices.IndexFunc(earlier, func(other v1alpha1.EphemeralVar) bool { return other.VersionVariable == variable.Name })
+	switch {
+	case variable.Ephemeral:
+		return refuse(v1alpha1.ReasonConfigurationInvalid, "is ephemeral, but state has to keep a version. Remove `ephemeral = true` from it")
+	case checkType(variable, cty.NumberIntVal(1)) != nil:
+		return refuse(v1alpha1.ReasonConfigurationInvalid, "cannot hold a number. Declare it with `type = number`")
+	case rival >= 0:
+		return refuse(v1alpha1.ReasonVariableOverridden, fmt.Sprintf("is also that of %q. Give each its own", earlier[rival].Name))
+	case inVars(config, variable.Name):
+		return refuse(v1alpha1.ReasonVariableOverridden, "is also set in vars. Remove it from vars")
+	}
+	return nil
+}
+
+func inVars(config v1alpha1.Configuration, name string) bool {
+	return slices.ContainsFunc(config.Vars, func(entry v1alpha1.Var) bool { return entry.Name == name })
+}
+
+func declared(root *module.Root, field, name string) (module.Variable, error) {
+	variable, found := root.Variables[name]
+	if found {
+		return variable, nil
+	}
+	fix := "Declare it there, or correct the name"
+	if near, found := nearest(root, name); found {
+		fix = fmt.Sprintf("Did you mean %q (%s)?", near.Name, near.Position)
+	}
+	return variable, failure.Permanent(v1alpha1.ReasonVariableUndeclared,
+		"%s names variable %q, which the root module does not declare. %s", field, name, fix)
+}
+
+func nearest(root *module.Root, name string) (near module.Variable, found bool) {
+	limit := max(2, len(name)/3)
+	for _, candidate := range slices.Sorted(maps.Keys(root.Variables)) {
+		if distance := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil); distance <= limit {
+			near, found, limit = root.Variables[candidate], true, distance-1
+		}
+	}
+	return near, found
+}

@@ -1,0 +1,131 @@
+package variables
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
+)
+
+// checkFiles reads every variable file that the engine will, since each of them beats TF_VAR_*,
+// and puts what they set in values.
+func checkFiles(sourceDir, moduleDir string, config v1alpha1.Configuration, values map[string]cty.Value) error {
+	within, err := filepath.Rel(sourceDir, moduleDir)
+	if err != nil {
+		return err
+	}
+	source, err := os.OpenRoot(sourceDir)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	names, err := automaticFiles(moduleDir)
+	if err != nil {
+		return err
+	}
+	for _, name := range append(names, config.VarFiles...) {
+		content, err := readFile(source, within, name)
+		if err != nil {
+			return err
+		}
+		set, err := assignments(name, content)
+		if err != nil {
+			return err
+		}
+		for variable, assignment := range set {
+			if value, problems := assignment.Expr.Value(nil); !problems.HasErrors() {
+				values[variable] = value
+			}
+		}
+		for _, entry := range config.EphemeralVars {
+			if assignment, found := set[entry.Name]; found {
+				return Overridden(module.Position{File: name, Line: assignment.NameRange.Start.Line}, entry.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// Overridden refuses a variable file's value for an ephemeral variable.
+func Overridden(at module.Position, variable string) error {
+	return failure.Permanent(v1alpha1.ReasonVariableOverridden,
+		"%s sets variable %q, which would override its value from ephemeralVars. Remove it from that file", at, variable)
+}
+
+// automaticFiles lists the variable files that the engine loads unasked, in its order.
+func automaticFiles(moduleDir string) ([]string, error) {
+	entries, err := os.ReadDir(moduleDir)
+	var first, names []string
+	for _, entry := range entries {
+		stem := strings.TrimSuffix(entry.Name(), ".json")
+		if stem == "terraform.tfvars" {
+			// The engine passes over this one if it is a link to nothing, as to a file that git ignores.
+			if _, err := os.Stat(filepath.Join(moduleDir, entry.Name())); err != nil {
+				continue
+			}
+			first = append(first, entry.Name())
+		} else if strings.HasSuffix(stem, ".auto.tfvars") {
+			names = append(names, entry.Name())
+		}
+	}
+	return append(first, names...), err
+}
+
+func readFile(source *os.Root, within, name string) ([]byte, error) {
+	// Not filepath.Join: after a symbolic link, ".." does not undo the step before it.
+	path := within + "/" + name
+	content, err := source.ReadFile(path)
+	switch {
+	case filepath.IsAbs(name):
+		return nil, failure.Permanent(v1alpha1.ReasonSourceInvalid,
+			"the variable file %q has an absolute path. Give one relative to source.path", name)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, failure.Permanent(v1alpha1.ReasonSourceInvalid,
+			"the variable file %q does not exist. Add it to the source, or correct its path, which is relative to source.path", name)
+	case err != nil:
+		return nil, failure.Permanent(v1alpha1.ReasonSourceInvalid,
+			"the variable file %q cannot be read: %v. It must be a file inside the source", name, errors.Unwrap(err))
+	}
+	content, marked := bytes.CutPrefix(content, []byte(byteOrderMark))
+	if marked {
+		// The engine rejects JSON that starts with one.
+		err = source.WriteFile(path, content, 0o600)
+	}
+	return content, err
+}
+
+// assignments parses a variable file in the syntax that the engine picks for it.
+func assignments(name string, content []byte) (hcl.Attributes, error) {
+	var file *hcl.File
+	var problems hcl.Diagnostics
+	if strings.HasSuffix(name, ".json") || !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
+		file, problems = hcljson.Parse(content, name)
+	} else {
+		file, problems = hclsyntax.ParseConfig(content, name, hcl.InitialPos)
+	}
+	var set hcl.Attributes
+	if !problems.HasErrors() {
+		set, problems = file.Body.JustAttributes()
+	}
+	if !problems.HasErrors() {
+		return set, nil
+	}
+	line := 1
+	if subject := problems[0].Subject; subject != nil {
+		line = subject.Start.Line
+	}
+	// The detail of a diagnostic can quote the file, and variable files do hold secrets.
+	return nil, failure.Permanent(v1alpha1.ReasonConfigurationInvalid,
+		"%s:%d is not valid in a variable file: %s. Correct it", name, line, problems[0].Summary)
+}

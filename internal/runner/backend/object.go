@@ -1,0 +1,93 @@
+package backend
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/backend/awserror"
+)
+
+// answerTimeout bounds the wait for a first answer from the store, credentials and retries included.
+const answerTimeout = 20 * time.Second
+
+// object is a state or a lock as it was last seen. Writes to it are conditional on that.
+type object struct {
+	bucket, key string
+	// etag is empty if there is no object.
+	etag string
+	// exists is false for an empty object too, which the engine takes for no state.
+	exists bool
+	data   []byte
+}
+
+func (o *object) String() string { return "s3://" + o.bucket + "/" + o.key }
+
+// read looks at an object afresh, and takes its data only if asked to.
+func (b *Backend) read(ctx context.Context, o *object, withData bool) error {
+	*o = object{bucket: o.bucket, key: o.key}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Not a deadline, because a large state may take longer to arrive.
+	timer := time.AfterFunc(answerTimeout, cancel)
+	// The answer to a HEAD request would not tell a missing bucket from a missing key.
+	found, err := b.s3.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key})
+	switch inTime := timer.Stop(); {
+	case awserror.Is(err, "NoSuchKey"):
+		return nil
+	case awserror.Is(err, "NoSuchBucket") && o.bucket != b.settings.State.S3.Bucket:
+		// The bucket that the state was moved from may have been removed since.
+		return nil
+	case awserror.Is(err, "NoSuchBucket"):
+		return failure.New(v1alpha1.ReasonBucketNotFound, "bucket %q does not exist: create it, or correct state.s3.bucket", o.bucket)
+	case err != nil && !inTime:
+		return unreadable(o, fmt.Errorf("no answer in %s", answerTimeout))
+	case err != nil:
+		return unreadable(o, err)
+	}
+	defer found.Body.Close()
+	o.etag, o.exists = aws.ToString(found.ETag), found.ContentLength == nil || *found.ContentLength > 0
+	if withData {
+		if o.data, err = io.ReadAll(found.Body); err != nil {
+			return unreadable(o, err)
+		}
+	}
+	return nil
+}
+
+func unreadable(o *object, err error) error {
+	return failure.New(v1alpha1.ReasonStateUnavailable,
+		"cannot read the state at %s (check the endpoint, region and credentials): %s", o, awserror.Text(err))
+}
+
+func (b *Backend) write(ctx context.Context, o *object, data []byte, tags v1alpha1.ObjectTags) error {
+	input := &s3.PutObjectInput{
+		Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data), ContentType: new("application/json"), Tagging: new(b.tags(tags).header()),
+	}
+	if o.etag == "" {
+		input.IfNoneMatch = new("*")
+	} else {
+		input.IfMatch = &o.etag
+	}
+	if key := b.settings.State.S3.KMSKeyID; key != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &key
+	}
+	_, err := b.s3.PutObject(ctx, input)
+	return err
+}
+
+func (b *Backend) remove(ctx context.Context, o *object) error {
+	_, err := b.s3.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &o.key, IfMatch: &o.etag})
+	if awserror.Is(err, "NoSuchKey") {
+		return nil
+	}
+	return err
+}

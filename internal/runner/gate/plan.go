@@ -1,0 +1,201 @@
+// Package gate decides whether a plan may be applied. It is pure.
+package gate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/secret"
+)
+
+// listed bounds the addresses that status names.
+const listed = 50
+
+// Plan is what a saved plan would do.
+type Plan struct {
+	Changes []Change
+	counts  v1alpha1.Plan
+	// content has the changes with their values, which can be secrets.
+	content []secret.Value
+}
+
+// Change is one change to a resource instance or an output.
+type Change struct {
+	Address string
+	// Resource is the address with no instance keys, and "" for an output.
+	Resource string
+	// Creates is true for a create, Destroys for a delete, and both for a replacement.
+	Creates, Destroys bool
+	// altered names the attributes of an existing object that get another known value.
+	altered []string
+	// forcedBy names the attributes that force a replacement, with dots between blocks.
+	forcedBy []string
+	// triggered is true if replace_triggered_by forces it.
+	triggered bool
+}
+
+type shownChange struct {
+	Address, Mode string
+	Deposed       string
+	Previous      string `json:"previous_address"`
+	Reason        string `json:"action_reason"`
+	Change        struct {
+		Actions       []string
+		Before, After json.RawMessage
+		Unknown       json.RawMessage `json:"after_unknown"`
+		Importing     json.RawMessage
+		ReplacePaths  [][]json.RawMessage `json:"replace_paths"`
+	}
+}
+
+// Read reads what `tofu show -json` prints. What a refresh-only plan changes is the drift that it records.
+func Read(shown []byte, refreshOnly bool) (*Plan, error) {
+	var file struct {
+		Resources []json.RawMessage          `json:"resource_changes"`
+		Drift     []json.RawMessage          `json:"resource_drift"`
+		Outputs   map[string]json.RawMessage `json:"output_changes"`
+	}
+	// The parser's error may quote the input.
+	unreadable := errors.New("the engine printed a plan that cannot be read")
+	if json.Unmarshal(shown, &file) != nil {
+		return nil, unreadable
+	}
+	if refreshOnly {
+		file.Resources = file.Drift
+	}
+	p := &Plan{}
+	for _, raw := range file.Resources {
+		var resource shownChange
+		if json.Unmarshal(raw, &resource) != nil || p.addResource(resource) != nil {
+			return nil, unreadable
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Outputs)) {
+		var output struct{ Actions []string }
+		if json.Unmarshal(file.Outputs[name], &output) != nil {
+			return nil, unreadable
+		}
+		if !slices.Contains(output.Actions, "no-op") {
+			p.Changes = append(p.Changes, Change{Address: "output." + name})
+			p.content = append(p.content, secret.New(name), secret.New(string(file.Outputs[name])))
+		}
+	}
+	return p, nil
+}
+
+func (p *Plan) addResource(shown shownChange) error {
+	has := func(action string) bool { return slices.Contains(shown.Change.Actions, action) }
+	// Reading a data source and opening an ephemeral resource change nothing. An import or a move does.
+	if shown.Mode != "managed" || (has("no-op") && shown.Previous == "" && len(shown.Change.Importing) == 0) {
+		return nil
+	}
+	resource, err := module.StaticAddress(shown.Address)
+	change := Change{Address: shown.Address, Resource: resource, Creates: has("create"), Destroys: has("delete"), triggered: shown.Reason == "replace_by_triggers"}
+	for _, path := range shown.Change.ReplacePaths {
+		var names []string
+		for _, step := range path {
+			var name string
+			if json.Unmarshal(step, &name) == nil {
+				names = append(names, name)
+			}
+		}
+		change.forcedBy = append(change.forcedBy, strings.Join(names, "."))
+	}
+	for action, count := range map[string]*int32{"create": &p.counts.Add, "update": &p.counts.Change, "delete": &p.counts.Destroy} {
+		if has(action) {
+			*count++
+		}
+	}
+	change.altered = p.addContent(shown, change.Creates)
+	p.Changes = append(p.Changes, change)
+	return err
+}
+
+// addContent notes what a change does for the plan's ID, and returns the attributes that it alters.
+func (p *Plan) addContent(shown shownChange, creates bool) (altered []string) {
+	change := shown.Change
+	fields, _ := parts(change.Before)
+	content := fmt.Sprintf("%q %q %q %q %q %q %q", shown.Address, shown.Previous, shown.Deposed, change.Actions, change.Importing, change.ReplacePaths, fields["id"])
+	p.content = append(p.content, secret.New(content))
+	if string(change.After) == "null" {
+		return nil
+	}
+	for _, d := range differences(change.Before, change.After, change.Unknown, difference{}) {
+		// A replacement leaves out what the provider filled in for the old object.
+		if dropped := creates && (len(d.after) == 0 || string(d.after) == "null"); dropped && !d.unknown {
+			continue
+		}
+		p.content = append(p.content, secret.New(fmt.Sprintf("%q %q %q %t", d.path, d.before, d.after, d.unknown)))
+		if fields != nil && !d.unknown {
+			altered = append(altered, d.attribute)
+		}
+	}
+	return altered
+}
+
+// Summary describes the plan for status. Its ID covers the changes and all that is given as context.
+func (p *Plan) Summary(key secret.Key, context ...secret.Value) *v1alpha1.Plan {
+	summary := p.counts
+	summary.ID = key.Fingerprint("plan", slices.Concat(context, p.content)...)[:20]
+	for _, change := range p.Changes[:min(len(p.Changes), listed)] {
+		summary.Addresses = append(summary.Addresses, change.Address)
+	}
+	return &summary
+}
+
+// Beyond lists the resource instances that the plan changes, other than the sinks.
+func (p *Plan) Beyond(sinks []module.Sink) []string {
+	return p.where(func(c Change) bool { return c.Resource != "" && !c.of(sinks) })
+}
+
+// Of lists the instances of the sinks that the plan changes.
+func (p *Plan) Of(sinks []module.Sink) []string {
+	return p.where(func(c Change) bool { return c.of(sinks) })
+}
+
+// Creates lists the instances that the plan creates or replaces.
+func (p *Plan) Creates() []string { return p.where(func(c Change) bool { return c.Creates }) }
+
+// Reshapes lists the instances of the sinks to which the plan does more than write a new version.
+// Creating a missing one counts only if told so, since that is how an interrupted replacement goes on.
+func (p *Plan) Reshapes(sinks []module.Sink, creating bool) []string {
+	return p.where(func(c Change) bool {
+		beside := func(attribute string) bool { return !c.companion(attribute, sinks) }
+		// A plan does not say what fired replace_triggered_by. Comparing with one that rotates nothing does.
+		destroyed := c.Destroys && (len(c.forcedBy) == 0 || slices.ContainsFunc(c.forcedBy, beside))
+		return c.of(sinks) && (slices.ContainsFunc(c.altered, beside) || destroyed || (creating && c.Creates && !c.Destroys))
+	})
+}
+
+func (p *Plan) where(test func(Change) bool) (addresses []string) {
+	for _, change := range p.Changes {
+		if test(change) {
+			addresses = append(addresses, change.Address)
+		}
+	}
+	return addresses
+}
+
+func (c Change) companion(attribute string, sinks []module.Sink) bool {
+	return slices.ContainsFunc(sinks, func(sink module.Sink) bool { return sink.Address == c.Resource && sink.Companion == attribute })
+}
+
+func (c Change) of(sinks []module.Sink) bool {
+	return slices.ContainsFunc(sinks, func(sink module.Sink) bool { return sink.Address == c.Resource })
+}
+
+// destructive is false for the replacement of a sink that only its own version forces.
+func (c Change) destructive(in Circumstances) bool {
+	// A plan does not say what fired replace_triggered_by, so only a rotation by itself shows that a version did.
+	if !c.Destroys || (c.triggered && in.RotationOnly && c.of(in.Sinks)) {
+		return false
+	}
+	notCompanion := func(attribute string) bool { return !c.companion(attribute, in.AllSinks) }
+	return len(c.forcedBy) == 0 || slices.ContainsFunc(c.forcedBy, notCompanion)
+}

@@ -1,0 +1,100 @@
+// Package tofu finds, installs and runs the engine: OpenTofu or Terraform.
+package tofu
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hc-install/fs"
+	"github.com/hashicorp/hc-install/product"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+)
+
+// The engines, by the names of their programs.
+const (
+	OpenTofu  = "tofu"
+	Terraform = "terraform"
+)
+
+// Engine is an OpenTofu or Terraform program on this machine.
+type Engine struct {
+	// Name is OpenTofu or Terraform.
+	Name    string
+	Path    string
+	Version *version.Version
+}
+
+// constVariables is the first Terraform to evaluate variables in module sources, as OpenTofu does.
+var constVariables = version.Must(version.NewVersion("1.15.0"))
+
+// TakesVariables reports whether a command accepts -var-file. One that does may need it.
+func (e Engine) TakesVariables(command string) bool {
+	return e.Name != Terraform || command == "plan" || command == "apply" || e.Version.Core().GreaterThanOrEqual(constVariables)
+}
+
+// Find returns the first engine on PATH that Silken can use and that meets spec, which may be nil.
+// Failing that, if spec asks for a version or for Terraform, it installs the newest such release in dir.
+func Find(ctx context.Context, spec *v1alpha1.Engine, dir string) (Engine, error) {
+	spec = cmp.Or(spec, &v1alpha1.Engine{})
+	wanted, err := newRequirement(cmp.Or(spec.Name, OpenTofu), spec.Version)
+	if err != nil {
+		return Engine{}, err
+	}
+	found, err := onPath(ctx, wanted)
+	switch {
+	case err == nil:
+		return found, nil
+	case spec.Version != "" || wanted.name == Terraform:
+		return install(ctx, wanted, spec.Mirror, dir)
+	case found.Version == nil:
+		return Engine{}, failure.New(v1alpha1.ReasonEngineUnsuitable, "the runner image has no working tofu on its PATH: %v", err)
+	}
+	return Engine{}, failure.Permanent(v1alpha1.ReasonEngineUnsuitable,
+		"the runner image has OpenTofu %s, and ephemeral values and tagged state need %s or later: "+
+			"change runner.image, or set engine.version to have one installed", found.Version, oldest)
+}
+
+// onPath gives, with an error, the version of the last engine that it turned down.
+func onPath(ctx context.Context, wanted requirement) (found Engine, err error) {
+	found.Name = wanted.name
+	finder := fs.Version{Constraints: wanted.constraints, Product: product.Product{
+		Name:       wanted.name,
+		BinaryName: func() string { return wanted.name },
+		GetVersion: func(ctx context.Context, path string) (*version.Version, error) {
+			seen, err := versionOf(ctx, path)
+			if err != nil {
+				return nil, err
+			}
+			if found.Version = seen; !wanted.fits(seen) {
+				return nil, fmt.Errorf("%s is version %s", path, seen)
+			}
+			return seen, nil
+		},
+	}}
+	found.Path, err = finder.Find(ctx)
+	return found, err
+}
+
+func versionOf(ctx context.Context, path string) (*version.Version, error) {
+	cmd := exec.CommandContext(ctx, path, "version", "-json")
+	// Terraform would ask its makers whether it is out of date.
+	cmd.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("running %s version: %w", path, err)
+	}
+	var reported struct {
+		Version string `json:"terraform_version"`
+	}
+	if err := json.Unmarshal(out, &reported); err != nil {
+		return nil, fmt.Errorf("reading the version of %s: %w", path, err)
+	}
+	return version.NewVersion(reported.Version)
+}
