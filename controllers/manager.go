@@ -30,6 +30,7 @@ import (
 	"github.com/silken-operator/silken/controllers/secretrotation"
 	"github.com/silken-operator/silken/controllers/workspace"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
@@ -49,6 +50,7 @@ type Options struct {
 	Scratch      string
 	DefaultState v1alpha1.S3State
 	Runner       run.PodDefaults
+	Allowed      allowlist.Pods
 	Providers    *v1alpha1.Providers
 	// EngineMirrors are by the engine's name.
 	EngineMirrors map[string]v1alpha1.EngineMirror
@@ -89,13 +91,13 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 	cached, live, events, now := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
 	return mgr, errors.Join(
 		(&workspace.Reconciler{
-			Client: cached, Reader: live, Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster,
+			Client: cached, Reader: live, Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
 			Defaults: workspace.Defaults{
 				State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
 				Providers: options.Providers, EngineMirrors: options.EngineMirrors,
 			},
 		}).SetupWithManager(ctx, mgr),
-		(&run.Reconciler{Client: cached, Reader: live, Clock: now, Defaults: options.Runner, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&run.Reconciler{Client: cached, Reader: live, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
 		(&secretrotation.Reconciler{Client: cached, Reader: live, Events: events, Clock: now, Shard: shard}).SetupWithManager(ctx, mgr),
 		(&inuse.Reconciler{Client: cached, Events: events, Clock: now}).SetupWithManager(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -40,6 +40,7 @@ const (
 	ReasonVariableUndeclared     Reason = "VariableUndeclared"
 	ReasonVariableNotEphemeral   Reason = "VariableNotEphemeral"
 	ReasonVariableOverridden     Reason = "VariableOverridden"
+	ReasonNotAllowed             Reason = "NotAllowed"
 	ReasonValueInvalid           Reason = "ValueInvalid"
 	ReasonEnvironmentRefused     Reason = "EnvironmentRefused"
 )
@@ -83,6 +84,7 @@ const (
 	ReasonImagePullFailed      Reason = "ImagePullFailed"
 	ReasonPodNotStarted        Reason = "PodNotStarted"
 	ReasonRunnerLost           Reason = "RunnerLost"
+	ReasonReportInvalid        Reason = "ReportInvalid"
 	ReasonEngineKilled         Reason = "EngineKilled"
 	ReasonInterrupted          Reason = "Interrupted"
 	ReasonTimedOut             Reason = "TimedOut"

@@ -69,6 +69,15 @@ runner:
   # How many resources the engine works on at once. 0 means the engine's default, 10.
   parallelism: 0
 
+# What a Workspace may ask for in place of those defaults. A final * stands for any ending, and [] allows nothing.
+allowed:
+  # For spec.serviceAccountName: a name in any namespace, or namespace/name.
+  serviceAccounts: ["*"]
+  # For spec.runner.image and image volumes, such as registry.example.com/runners/*.
+  images: ["*"]
+  # Of emptyDir, configMap, secret, projected, csi, image and persistentVolumeClaim.
+  volumeTypes: ["*"]
+
 # Where providers come from for a Workspace with no spec.providers, such as
 # {mirrors: [{url: "https://mirror.example.com/providers/"}], direct: false}. Empty leaves it to the runner image.
 providers: {}

@@ -22,6 +22,9 @@ import (
 
 // provision makes what a runner needs, and its pod last. It returns no pod if a warm one was handed the Run.
 func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.Pod, error) {
+	if err := r.Allowed.Check(run.Namespace, &run.Spec.Configuration); err != nil {
+		return nil, err
+	}
 	if err := r.ensure(ctx, accessFor(run)...); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
@@ -33,6 +34,7 @@ type Reconciler struct {
 	Reader   client.Reader
 	Clock    clock.PassiveClock
 	Defaults PodDefaults
+	Allowed  allowlist.Pods
 	Limits   queue.Limits
 	// Shard selects the Workspaces whose Runs are this operator's.
 	Shard labels.Selector

@@ -81,7 +81,7 @@ func (c candidate) failing(err error) (candidate, error) {
 // complete adds the defaults and the rotations to a candidate's target, reads its inputs and digests them.
 func (p *pass) complete(ctx context.Context, c *candidate, resolve func(*inputs.Snapshot) error) (err error) {
 	config := &c.target.Configuration
-	if err := p.fillDefaults(config); err != nil {
+	if err := cmp.Or(p.Allowed.Check(p.ws.Namespace, config), p.fillDefaults(config)); err != nil {
 		return err
 	}
 	if _, _, err := schedule.Closed(config.Windows, false, p.Clock.Now()); err != nil {

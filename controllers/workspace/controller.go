@@ -18,6 +18,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/allowlist"
 )
 
 // Reconciler reconciles Workspaces.
@@ -28,6 +29,7 @@ type Reconciler struct {
 	Events   events.EventRecorder
 	Clock    clock.PassiveClock
 	Defaults Defaults
+	Allowed  allowlist.Pods
 	// Scratch is a memory-backed directory for git's credentials.
 	Scratch string
 	// Shard selects the Workspaces that are this operator's, and Cluster tells this cluster from others.

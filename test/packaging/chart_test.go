@@ -86,6 +86,9 @@ func TestValuesReachTheManager(t *testing.T) {
 			`"labels":{"team":"a"},"nodeSelector":{"pool":"runners"},"parallelism":4,"priorityClassName":"batch",` +
 			`"providers":{"direct":true,"mirrors":[{"path":"/opt/providers"}]},"tolerations":[{"operator":"Exists"}],` +
 			`"volumeMounts":[{"mountPath":"/mnt/ca","name":"ca"}],"volumes":[{"configMap":{"name":"ca"},"name":"ca"}]}`,
+		"--allowed-images=example.com/*",
+		"--allowed-service-accounts=tofu,team-a/deploy-*",
+		"--allowed-volume-types=",
 		"--default-state-bucket=state",
 		"--default-state-endpoint=https://s3.example.com:9000",
 		"--default-state-region=eu-west-1",
@@ -127,7 +130,8 @@ func TestABadValueIsRefusedByName(t *testing.T) {
 		"namespaces={a,a}":                   "/namespaces",
 		"defaultState.s3.endpoint=s3.local":  "/defaultState/s3/endpoint",
 		"runner.imagePullSecrets={registry}": "/runner/imagePullSecrets/0",
-		"runner.volumes[0].name=a,runner.volumes[0].hostPath.path=/srv": "'hostPath' not allowed",
+		"runner.volumes[0].name=a,runner.volumes[0].hostPath.path=/srv":              "'hostPath' not allowed",
+		"allowed.volumeTypes={hostPath}":                                             "/allowed/volumeTypes/0",
 		"maxConcurrentRuns=0":                                                        "/maxConcurrentRuns",
 		"approvalPolicy.minimum=Never":                                               "/approvalPolicy/minimum",
 		"metrics.enabled=false,metrics.serviceMonitor.enabled=true":                  "needs metrics.enabled",

@@ -59,6 +59,11 @@ spec:
             {{- /* Kubernetes expands $(NAME) in arguments, and reads $$ as $. */}}
             - {{ replace "$" "$$" . | print "--runner-defaults=" | quote }}
             {{- end }}
+            {{- range $list, $names := .Values.allowed }}
+            {{- if not (has "*" $names) }}
+            - {{ printf "--allowed-%s=%s" (kebabcase $list) (join "," $names) | quote }}
+            {{- end }}
+            {{- end }}
             {{- range $setting, $value := .Values.defaultState.s3 }}
             {{- with $value }}
             - {{ printf "--default-state-%s=%v" (kebabcase $setting) . | quote }}

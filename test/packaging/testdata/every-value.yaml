@@ -20,6 +20,7 @@ runner:
   volumeMounts: [{name: ca, mountPath: /mnt/ca}]
   keepWarm: 0s
   parallelism: 4
+allowed: {serviceAccounts: [tofu, team-a/deploy-*], images: [example.com/*], volumeTypes: []}
 providers: {mirrors: [{path: /opt/providers}], direct: true}
 engineMirrors:
   tofu: {url: "https://example.com/tofu", publicKey: "line 1\nline 2"}
