@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"runtime/debug"
 
@@ -114,6 +116,7 @@ func managerCommand() *cobra.Command {
 
 func manage(options controllers.Options, endpoint metricsFlags) error {
 	klog.SetLogger(ctrl.Log)
+	log.SetOutput(io.Discard) // net/http would quote there what a tenant's server sends out of turn.
 	if os.Getenv("GOGC") == "" {
 		// The heap is nearly all cache, which the default would double for garbage that comes slowly.
 		debug.SetGCPercent(25)

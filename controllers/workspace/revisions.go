@@ -11,6 +11,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/source"
+	"github.com/silken-operator/silken/internal/operator/refs"
 )
 
 // otherRefSuffix tells a Workspace's second subscription, for a plan of another ref, from its first. No name has a slash.
@@ -18,7 +19,7 @@ const otherRefSuffix = "/other-ref"
 
 // revisions says where each Workspace's branch or tag is, without waiting for the server.
 type revisions struct {
-	poller *source.Poller
+	poller *refs.Poller
 
 	mu    sync.Mutex
 	asked map[types.NamespacedName]question

@@ -18,8 +18,8 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
-	"github.com/silken-operator/silken/internal/core/source"
 	"github.com/silken-operator/silken/internal/operator/index"
+	"github.com/silken-operator/silken/internal/operator/refs"
 )
 
 const (
@@ -49,7 +49,7 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	// The queue is set before any pass can subscribe to the poller.
 	var queue workqueue.TypedRateLimitingInterface[ctrl.Request]
-	poller := source.NewPoller(r.Scratch, func(ws types.NamespacedName) { queue.Add(ctrl.Request{NamespacedName: workspaceOf(ws)}) })
+	poller := refs.NewPoller(r.Scratch, func(ws types.NamespacedName) { queue.Add(ctrl.Request{NamespacedName: workspaceOf(ws)}) })
 	r.revisions = &revisions{poller: poller, asked: map[types.NamespacedName]question{}}
 
 	indexer := mgr.GetFieldIndexer()

@@ -25,6 +25,8 @@ type client struct {
 	source Git
 	home   string
 	env    []string
+	// memoryLimit, unless it is zero, is how many bytes git and each of its helpers may allocate.
+	memoryLimit int
 }
 
 func (g Git) newClient(scratch string) (*client, error) {
@@ -46,7 +48,7 @@ func (g Git) newClient(scratch string) (*client, error) {
 	c.env = append(c.env,
 		"HOME="+c.home,        // curl would read the real home's .netrc
 		"GIT_DIR="+os.DevNull, // git would read the configuration of a repository around scratch
-		"LC_ALL=C",            // diagnose reads the messages
+		"LC_ALL=C",            // Diagnose reads the messages
 		"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120")
 	for _, name := range inherited {
 		if value, ok := os.LookupEnv(name); ok {
@@ -59,7 +61,7 @@ func (g Git) newClient(scratch string) (*client, error) {
 func (c *client) close() { _ = os.RemoveAll(c.home) }
 
 // exitError is a git command that failed. Its stderr holds the server's words,
-// so only diagnose may turn it into a message.
+// so only Diagnose may turn it into a message.
 type exitError struct{ stderr string }
 
 func (*exitError) Error() string { return "git failed" }
@@ -70,6 +72,11 @@ func (c *client) run(ctx context.Context, read func(io.Reader) error, args ...st
 	defer stop(nil)
 	var stderr tail
 	cmd := exec.CommandContext(ctx, "git", args...)
+	if c.memoryLimit > 0 && cmd.Err == nil {
+		// Go cannot limit a child alone. A thread's stack counts as data, so that is fixed too.
+		script := fmt.Sprintf(`ulimit -s 2048 && ulimit -d %d && exec git "$@"`, c.memoryLimit>>10)
+		cmd = exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "git"}, args...)...)
+	}
 	cmd.Dir, cmd.Env, cmd.Stderr = c.home, c.env, &stderr
 	// In a session of its own, git has no terminal to prompt on, and its helpers can be killed with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -49,15 +49,15 @@ func TestHTTPSTakesTheSecretsCredentialsAndAuthority(t *testing.T) {
 			commit := server.Commit("main", files{"f": "1"})
 			l.require(server)
 			g := Git{URL: server.URL, Auth: auth(l.data)}
-			_, err := g.Resolve(t.Context(), oddDir(t))
+			_, err := g.resolve(t.Context(), oddDir(t))
 			wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, "ca.crt")
 
 			g.Auth["ca.crt"] = secret.New(strings.ReplaceAll(server.CA, "\n", "\r\n"))
-			gomega.NewWithT(t).Expect(g.Resolve(t.Context(), oddDir(t))).To(gomega.Equal(commit))
+			gomega.NewWithT(t).Expect(g.resolve(t.Context(), oddDir(t))).To(gomega.Equal(commit))
 			wantCheckout(t, g, commit, files{"f": "1"})
 
 			server.RequireBasicAuth("someone", "else")
-			_, err = g.Resolve(t.Context(), oddDir(t))
+			_, err = g.resolve(t.Context(), oddDir(t))
 			wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, server.URL, "credentials", "secretRef")
 		})
 	}
@@ -91,7 +91,7 @@ func TestCredentialsDoNotFollowARedirectToAnotherHost(t *testing.T) {
 			l.require(other)
 			front := httptest.NewServer(http.RedirectHandler(other.URL+"/info/refs?service=git-upload-pack", http.StatusFound))
 			defer front.Close()
-			_, err := Git{URL: front.URL, Auth: auth(l.data)}.Resolve(t.Context(), t.TempDir())
+			_, err := Git{URL: front.URL, Auth: auth(l.data)}.resolve(t.Context(), t.TempDir())
 			wantFailure(t, err, v1alpha1.ReasonSourceUnavailable)
 			gomega.NewWithT(t).Expect(other.Requests()).NotTo(gomega.ContainElement(gomega.HaveField("Authorization", gomega.Not(gomega.BeEmpty()))))
 		})

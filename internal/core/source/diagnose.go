@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-
-	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/failure"
 )
 
 const (
@@ -17,7 +14,7 @@ const (
 
 // causes turns what git says into Silken's own words; the first match wins. Git's
 // text is never shown: it has timings and temporary paths, which would change a
-// condition at every poll, and whatever the server chose to echo.
+// condition at every poll, and whatever the server chose to echo. docs/security.md lists what these reveal.
 var causes = []struct {
 	pattern *regexp.Regexp
 	message string
@@ -35,12 +32,12 @@ var causes = []struct {
 		"the image has no ssh program; add one, or use an https:// URL"},
 	{regexp.MustCompile(`(?i)unable to access .*': .*certificate`),
 		"the server's TLS certificate is not trusted for this host; put its authority's certificate in the Secret's ca.crt"},
-	{regexp.MustCompile(`returned error: (30\d)|unable to update url base`),
+	{regexp.MustCompile(`returned error: 30\d|unable to update url base`),
 		"the server redirects elsewhere; use the repository's final URL, which often ends in .git"},
 	{regexp.MustCompile(`(?i)repository.* not (found|exported)|not (appear to be )?a git repository|is this a git repository`),
 		"there is no such repository; check the URL, and that the credentials may see it"},
-	{regexp.MustCompile(`(?:returned error:|RPC failed; HTTP) ([45]\d\d)`),
-		"the server answered with HTTP status $1; check the server"},
+	{regexp.MustCompile(`(returned error:|RPC failed; HTTP) [45]\d\d`),
+		"the server answered with an error; check the server"},
 	{regexp.MustCompile(`(?i)could not resolve|unable to look up`), noSuchHost},
 	{regexp.MustCompile(`(?i)timed out|too slow`), timedOut},
 	{regexp.MustCompile(`(?i)(failed|unable|couldn't) (to )?connect|connection (refused|reset|closed)|connect to host|empty reply|early EOF`),
@@ -53,20 +50,20 @@ var causes = []struct {
 
 func cause(stderr string) string {
 	for _, c := range causes {
-		if match := c.pattern.FindStringSubmatchIndex(stderr); match != nil {
-			return string(c.pattern.ExpandString(nil, c.message, stderr, match))
+		if c.pattern.MatchString(stderr) {
+			return c.message
 		}
 	}
 	return "git failed; run git clone with the same URL and credentials to see why"
 }
 
-// diagnose names a failure of git. Other errors, cancellation among them, pass through.
-func (g Git) diagnose(err error) error {
+// Diagnose names a failure of git. Other errors, cancellation among them, pass through.
+func (g Git) Diagnose(err error) error {
 	message := timedOut
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		message = cause(exit.stderr)
 	} else if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return failure.New(v1alpha1.ReasonSourceUnavailable, "cannot read %s from %s: %s", g.refName(), g.URL, message)
+	return unavailable("cannot read %s from %s: %s", g.RefName(), g.URL, message)
 }

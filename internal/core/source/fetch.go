@@ -56,7 +56,7 @@ func (g Git) Fetch(ctx context.Context, commit, dir, scratch string) error {
 		return failure.New(v1alpha1.ReasonRefNotFound,
 			"commit %s does not exist in %s; push it, or set source.git.ref to a branch, tag or commit that exists", commit, g.URL)
 	}
-	return g.diagnose(err)
+	return g.Diagnose(err)
 }
 
 func makeEmptyDir(dir string) error {

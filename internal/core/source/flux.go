@@ -109,7 +109,6 @@ func (f Flux) download(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer web.CloseIdleConnections()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, f.URL, nil)
 	if err != nil {
 		return err

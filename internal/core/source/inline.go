@@ -1,5 +1,5 @@
 // Package source puts a Workspace's module in a directory, keeps it from reaching
-// outside that directory, and watches Git refs and OCI tags for new revisions.
+// outside that directory, and looks up Git refs and OCI tags.
 package source
 
 import (

@@ -43,10 +43,10 @@ type OCI struct {
 // unpacked, and the result has passed Confine.
 func (o OCI) Fetch(ctx context.Context, digest, dir string) error {
 	o.Ref = digest
-	if _, pinned, err := o.resolveOffline(); err != nil || !pinned {
+	if _, pinned, err := o.ResolveOffline(); err != nil || !pinned {
 		return cmp.Or(err, invalid("%q is not a digest; give sha256: and all of its digits", digest))
 	}
-	return o.diagnose(o.connect(func(repository *remote.Repository) error {
+	return o.Diagnose(o.connect(func(repository *remote.Repository) error {
 		layer, format, err := o.findLayer(ctx, repository)
 		if err != nil {
 			return err
@@ -132,7 +132,6 @@ func (o OCI) connect(use func(*remote.Repository) error) error {
 	if err != nil {
 		return err
 	}
-	defer web.CloseIdleConnections()
 	own := found.find(ref.Registry + "/" + ref.Repository)
 	return use(&remote.Repository{Reference: ref, PlainHTTP: o.Insecure, Client: &orasauth.Client{
 		Client: web, Cache: orasauth.NewCache(), Header: http.Header{"User-Agent": {"silken"}},
@@ -144,18 +143,21 @@ func (o OCI) ref() string { return cmp.Or(o.Ref, "latest") }
 
 func (o OCI) pinned() bool { return strings.Contains(o.Ref, ":") }
 
-func (o OCI) refName() string {
+// RefName is how messages refer to the tag or digest.
+func (o OCI) RefName() string {
 	if o.pinned() {
 		return "digest " + o.Ref
 	}
 	return fmt.Sprintf("tag %q", o.ref())
 }
 
-func (o OCI) request() (address string, auth map[string]secret.Value) {
+// Request is what List asks for, and with which credentials. Equal requests have the same answer.
+func (o OCI) Request() (address string, auth map[string]secret.Value) {
 	return fmt.Sprint(o.URL, " ", o.ref(), " ", o.Insecure), o.Auth
 }
 
-func (o OCI) resolveOffline() (digest string, settled bool, err error) {
+// ResolveOffline answers where the registry has no say: for a bad URL, ref or Secret, or a digest.
+func (o OCI) ResolveOffline() (digest string, settled bool, err error) {
 	if _, _, err := o.parse(); err != nil {
 		return "", true, err
 	}
@@ -165,9 +167,9 @@ func (o OCI) resolveOffline() (digest string, settled bool, err error) {
 	return "", false, nil
 }
 
-// list asks for the one tag, since a registry's list of tags has no digests.
-func (o OCI) list(ctx context.Context, _ string) (refs, error) {
-	listing := refs{}
+// List asks for the one tag, since a registry's list of tags has no digests. Only Diagnose may show its error.
+func (o OCI) List(ctx context.Context, _ string) (Refs, error) {
+	listing := Refs{}
 	return listing, o.connect(func(repository *remote.Repository) error {
 		descriptor, err := repository.Resolve(ctx, o.ref())
 		listing[o.ref()] = descriptor.Digest.String()
@@ -175,10 +177,11 @@ func (o OCI) list(ctx context.Context, _ string) (refs, error) {
 	})
 }
 
-func (o OCI) pick(listing refs) (string, error) { return listing[o.ref()], nil }
+// Pick returns the tag's digest from what List returned.
+func (o OCI) Pick(listing Refs) (string, error) { return listing[o.ref()], nil }
 
-// diagnose names a failure in words that hold nothing of the server's. Cancellation and this machine's faults pass through.
-func (o OCI) diagnose(err error) error {
+// Diagnose names a failure in words that hold nothing of the server's. Cancellation and this machine's faults pass through.
+func (o OCI) Diagnose(err error) error {
 	if _, named := errors.AsType[*failure.Error](err); err == nil || named || errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -187,9 +190,9 @@ func (o OCI) diagnose(err error) error {
 	}
 	if errors.Is(err, errdef.ErrNotFound) {
 		return failure.New(v1alpha1.ReasonRefNotFound,
-			"%s does not exist in %s; push it, or correct source.oci.url or source.oci.ref", o.refName(), o.URL)
+			"%s does not exist in %s; push it, or correct source.oci.url or source.oci.ref", o.RefName(), o.URL)
 	}
-	return unavailable("cannot read %s from %s: %s", o.refName(), o.URL, registryCause(err))
+	return unavailable("cannot read %s from %s: %s", o.RefName(), o.URL, registryCause(err))
 }
 
 func registryCause(err error) string {
@@ -204,7 +207,7 @@ func registryCause(err error) string {
 	case status == http.StatusTooManyRequests:
 		return "the registry limits the rate of requests; lengthen source.interval, or log in with source.oci.secretRef"
 	case status != 0:
-		return fmt.Sprintf("the registry answered with HTTP status %d; check the registry", status)
+		return "the registry answered with an error; check the registry"
 	case untrusted:
 		return "the registry's TLS certificate is not trusted for this host; put its authority's certificate in the Secret's ca.crt"
 	case errors.Is(err, http.ErrSchemeMismatch):

@@ -7,10 +7,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/secret"
@@ -78,7 +76,7 @@ func TestARegistrysFailuresAreNamedWithoutItsWords(t *testing.T) {
 		{OCI{URL: private.URL, Auth: auth(files{"ca.crt": private.CA, ".dockerconfigjson": encodedLogin(plain.Host, "me:canary-right")})}, "refused access"},
 		{OCI{URL: plain.URL}, "source.oci.insecure"},
 		{OCI{URL: "oci://" + plain.Host + "/busy", Insecure: true}, "source.interval"},
-		{OCI{URL: "oci://" + plain.Host + "/broken", Insecure: true}, "status 502"},
+		{OCI{URL: "oci://" + plain.Host + "/broken", Insecure: true}, "with an error;"},
 		{OCI{URL: "oci://" + cutting.Listener.Addr().String() + "/m", Insecure: true}, "was cut"},
 	} {
 		if wantFailure(t, c.source.Fetch(t.Context(), digest, t.TempDir()), v1alpha1.ReasonSourceUnavailable, c.source.URL, c.mention) {
@@ -107,7 +105,7 @@ func TestABadOCISourceIsKnownAtOnce(t *testing.T) {
 		{OCI{URL: url, Auth: auth(files{".dockerconfigjson": `{"credsStore": "canary"}`})}, "helpers"},
 		{OCI{URL: url, Auth: auth(files{".dockerconfigjson": encodedLogin("registry.test", "canary")})}, "base64"},
 	} {
-		_, known, err := NewPoller("", nil).LookupOCI(named("a"), c.source, time.Minute, anyTime)
+		_, known, err := c.source.ResolveOffline()
 		if permanent := wantFailure(t, err, v1alpha1.ReasonSourceInvalid, c.mention); !known || !permanent {
 			t.Errorf("%s: known %t, permanent %t", c.mention, known, permanent)
 		}
@@ -128,55 +126,4 @@ func TestTheMostSpecificLoginOfADockerConfigIsUsed(t *testing.T) {
 		g.Expect(found.find(repository).username).To(gomega.Equal(want), repository)
 	}
 	g.Expect(EncodedPasswords(auth(files{".dockerconfigjson": encodedLogin("registry.test", "me:a:b")}))).To(gomega.Equal([]secret.Value{secret.New("a:b")}))
-}
-
-func TestATagIsPolledOnceForAllWhoShareItAndADigestNever(t *testing.T) {
-	g, server := gomega.NewWithT(t), registry.Start(t, loopback)
-	server.RequireLogin("me", "canary-right")
-	first := server.Push("latest", registry.Zip(t, packaged))
-	notified := make(chan string, 16)
-	p := NewPoller(t.TempDir(), func(subscriber types.NamespacedName) { notified <- subscriber.Name })
-	source := OCI{URL: server.URL, Insecure: true, Auth: auth(files{"username": "me", "password": "canary-right"})}
-	lookup := func(name, ref string, notBefore time.Time) (string, error) {
-		o := source
-		o.Ref = ref
-		digest, _, err := p.LookupOCI(named(name), o, time.Hour, notBefore)
-		return digest, err
-	}
-	awaitNotices := func(count int) {
-		t.Helper()
-		for range count {
-			g.Eventually(notified, "10s").Should(gomega.Receive())
-		}
-	}
-
-	g.Expect(lookup("pinned", first, anyTime)).To(gomega.Equal(first))
-	g.Expect(lookup("a", "", anyTime)).To(gomega.BeEmpty())
-	g.Expect(lookup("b", "latest", anyTime)).To(gomega.BeEmpty())
-	startPoller(t, p)
-	awaitNotices(2)
-	g.Expect(lookup("a", "", anyTime)).To(gomega.Equal(first))
-	g.Expect(server.Lookups()).To(gomega.Equal(1))
-
-	second, now := server.Push("latest", registry.TarGz(t, packaged)), time.Now()
-	g.Expect(lookup("a", "", now)).To(gomega.BeEmpty())
-	awaitNotices(2)
-	g.Expect(lookup("b", "latest", anyTime)).To(gomega.Equal(second))
-	g.Expect(server.Lookups()).To(gomega.Equal(2))
-
-	g.Expect(lookup("b", "missing", anyTime)).To(gomega.BeEmpty())
-	awaitNotices(1)
-	_, err := lookup("b", "missing", anyTime)
-	wantFailure(t, err, v1alpha1.ReasonRefNotFound, `tag "missing"`)
-
-	// Without the credentials, a subscriber does not get the answer of those who have them.
-	source.Auth = nil
-	g.Expect(lookup("b", "latest", anyTime)).To(gomega.BeEmpty())
-	awaitNotices(1)
-	_, err = lookup("b", "latest", anyTime)
-	wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, "refused access")
-
-	p.Forget(named("a"))
-	p.Forget(named("b"))
-	g.Expect(p.repositories).To(gomega.BeEmpty())
 }

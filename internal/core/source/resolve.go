@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -27,32 +28,24 @@ type Git struct {
 	Auth map[string]secret.Value
 }
 
-// maxListingBytes bounds the memory that one repository's refs can take in the controller.
-const maxListingBytes = 32 << 20
+const (
+	// maxListingBytes bounds what the operator reads of one repository's refs.
+	maxListingBytes = 8 << 20
+	// maxListingMemory bounds each of git's processes, since git holds all that the server sends before it prints any.
+	maxListingMemory = 48 << 20
+)
 
 var (
 	fullCommit  = regexp.MustCompile(`^(?i:[0-9a-f]{40}|[0-9a-f]{64})$`)
 	shortCommit = regexp.MustCompile(`^(?i:[0-9a-f]{7,39})$`)
+	outOfMemory = regexp.MustCompile(`(?i)out of memory|cannot allocate memory`)
 )
 
-// refs maps the full name of each ref, and HEAD, to its commit.
-type refs map[string]string
+// Refs maps the full name of each ref, and HEAD, to its commit, or a tag to its digest.
+type Refs map[string]string
 
-// Resolve returns the commit that the ref names now. A full commit ID is
-// returned without asking the server.
-func (g Git) Resolve(ctx context.Context, scratch string) (commit string, err error) {
-	if commit, settled, err := g.resolveOffline(); settled {
-		return commit, err
-	}
-	listing, err := g.list(ctx, scratch)
-	if err != nil {
-		return "", g.diagnose(err)
-	}
-	return g.pick(listing)
-}
-
-// resolveOffline answers where the server has no say: for a bad URL or a full commit ID.
-func (g Git) resolveOffline() (commit string, settled bool, err error) {
+// ResolveOffline answers where the server has no say: for a bad URL or a full commit ID.
+func (g Git) ResolveOffline() (commit string, settled bool, err error) {
 	if _, err := parseURL(g.URL); err != nil {
 		return "", true, err
 	}
@@ -62,35 +55,44 @@ func (g Git) resolveOffline() (commit string, settled bool, err error) {
 	return "", false, nil
 }
 
-func (g Git) request() (address string, auth map[string]secret.Value) { return g.URL, g.Auth }
+// Request is what List asks for, and with which credentials. Equal requests have the same answer.
+func (g Git) Request() (address string, auth map[string]secret.Value) { return g.URL, g.Auth }
 
-// list asks for every ref, so that one answer serves any Ref and no Ref is ever an argument.
-func (g Git) list(ctx context.Context, scratch string) (refs, error) {
+// List asks for every ref, so that one answer serves any Ref and no Ref is ever an argument.
+// Only Diagnose may show its error.
+func (g Git) List(ctx context.Context, scratch string) (Refs, error) {
 	c, err := g.newClient(scratch)
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	listing := refs{}
+	c.memoryLimit = maxListingMemory
+	tooLarge := failure.New(v1alpha1.ReasonSourceInvalid,
+		"the list of refs in %s is too large; delete old refs, or set source.git.ref to a full commit ID", g.URL)
+	listing := Refs{}
 	err = c.run(ctx, func(out io.Reader) error {
 		limited := &io.LimitedReader{R: out, N: maxListingBytes}
 		lines := bufio.NewScanner(limited)
 		for lines.Scan() {
-			// The commit of an annotated tag follows the tag's own line, and replaces it.
-			if id, name, ok := strings.Cut(lines.Text(), "\t"); ok {
+			// Git prints a name as the server sent it, line breaks included, so a line may begin with anything.
+			if id, name, ok := strings.Cut(lines.Text(), "\t"); ok && fullCommit.MatchString(id) {
+				// The commit of an annotated tag follows the tag's own line, and replaces it.
 				listing[strings.TrimSuffix(name, "^{}")] = id
 			}
 		}
-		if limited.N == 0 {
-			return failure.New(v1alpha1.ReasonSourceInvalid,
-				"the list of refs in %s is over %d MiB; delete old refs, or set source.git.ref to a full commit ID", g.URL, maxListingBytes>>20)
+		if limited.N == 0 || errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return tooLarge
 		}
 		return lines.Err()
 	}, "ls-remote", "--", g.URL)
+	if said(err, outOfMemory) {
+		return nil, tooLarge
+	}
 	return listing, err
 }
 
-func (g Git) pick(listing refs) (string, error) {
+// Pick returns the commit that the ref names in what List returned.
+func (g Git) Pick(listing Refs) (string, error) {
 	branch, tag := listing["refs/heads/"+g.Ref], listing["refs/tags/"+g.Ref]
 	commit, fix := cmp.Or(branch, tag), "push it, or set source.git.ref to a branch, tag or full commit ID that exists"
 	switch {
@@ -105,12 +107,13 @@ func (g Git) pick(listing refs) (string, error) {
 		fix = "if it is a commit, give its full ID in source.git.ref"
 	}
 	if commit == "" {
-		return "", failure.New(v1alpha1.ReasonRefNotFound, "%s does not exist in %s; %s", g.refName(), g.URL, fix)
+		return "", failure.New(v1alpha1.ReasonRefNotFound, "%s does not exist in %s; %s", g.RefName(), g.URL, fix)
 	}
 	return commit, nil
 }
 
-func (g Git) refName() string {
+// RefName is how messages refer to the ref.
+func (g Git) RefName() string {
 	if g.Ref == "" {
 		return "the default branch"
 	}

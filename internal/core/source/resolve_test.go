@@ -16,6 +16,18 @@ import (
 	"github.com/silken-operator/silken/test/gitserver"
 )
 
+// resolve takes the steps that the operator's poller takes.
+func (g Git) resolve(ctx context.Context, scratch string) (commit string, err error) {
+	if commit, settled, err := g.ResolveOffline(); settled {
+		return commit, err
+	}
+	listing, err := g.List(ctx, scratch)
+	if err != nil {
+		return "", g.Diagnose(err)
+	}
+	return g.Pick(listing)
+}
+
 func TestEveryKindOfRefResolvesToItsCommit(t *testing.T) {
 	server := gitserver.Start(t, loopback)
 	first, second := server.Commit("main", files{"f": "1"}), server.Commit("main", files{"f": "2"})
@@ -31,22 +43,22 @@ func TestEveryKindOfRefResolvesToItsCommit(t *testing.T) {
 		"": second, "HEAD": second, "main": second, "feature/main": other, "v1": first, "light": first,
 		"refs/heads/both": second, "refs/tags/both": first, "refs/pull/1/head": other, strings.ToUpper(first): first,
 	} {
-		if got, err := (Git{URL: server.URL, Ref: ref}).Resolve(t.Context(), t.TempDir()); err != nil || got != want {
+		if got, err := (Git{URL: server.URL, Ref: ref}).resolve(t.Context(), t.TempDir()); err != nil || got != want {
 			t.Errorf("%q resolved to %q, %v; want %s", ref, got, err, want)
 		}
 	}
 	for ref, mention := range map[string]string{"nope": "push it", "ma*": "push it", "--help": "push it", first[:8]: "full ID"} {
-		_, err := Git{URL: server.URL, Ref: ref}.Resolve(t.Context(), t.TempDir())
+		_, err := Git{URL: server.URL, Ref: ref}.resolve(t.Context(), t.TempDir())
 		if wantFailure(t, err, v1alpha1.ReasonRefNotFound, ref, server.URL, mention) {
 			t.Errorf("%q: a push could mend this, but the failure is permanent", ref)
 		}
 	}
-	_, err := Git{URL: server.URL, Ref: "both"}.Resolve(t.Context(), t.TempDir())
+	_, err := Git{URL: server.URL, Ref: "both"}.resolve(t.Context(), t.TempDir())
 	wantFailure(t, err, v1alpha1.ReasonSourceInvalid, "refs/heads/both", "refs/tags/both")
 }
 
 func TestAnEmptyRepositoryHasNoDefaultBranch(t *testing.T) {
-	_, err := Git{URL: gitserver.Start(t, loopback).URL}.Resolve(t.Context(), t.TempDir())
+	_, err := Git{URL: gitserver.Start(t, loopback).URL}.resolve(t.Context(), t.TempDir())
 	wantFailure(t, err, v1alpha1.ReasonRefNotFound, "the default branch")
 }
 
@@ -54,7 +66,7 @@ func TestALocalRepositoryCannotBeASource(t *testing.T) {
 	server := gitserver.Start(t, loopback)
 	commit := server.Commit("main", files{"f": "1"})
 	for _, url := range []string{server.Dir, "file://" + server.Dir} {
-		_, err := Git{URL: url, Ref: commit}.Resolve(t.Context(), t.TempDir())
+		_, err := Git{URL: url, Ref: commit}.resolve(t.Context(), t.TempDir())
 		wantFailure(t, err, v1alpha1.ReasonSourceInvalid)
 		wantFailure(t, Git{URL: url}.Fetch(t.Context(), commit, t.TempDir(), t.TempDir()), v1alpha1.ReasonSourceInvalid)
 	}
@@ -71,13 +83,13 @@ func TestGitConfigurationOnTheMachineIsIgnored(t *testing.T) {
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("GIT_CONFIG_SYSTEM", filepath.Join(home, ".gitconfig"))
-	gomega.NewWithT(t).Expect(Git{URL: server.URL}.Resolve(t.Context(), filepath.Join(home, "scratch"))).To(gomega.Equal(commit))
+	gomega.NewWithT(t).Expect(Git{URL: server.URL}.resolve(t.Context(), filepath.Join(home, "scratch"))).To(gomega.Equal(commit))
 }
 
 func TestAFailingServerGivesAMessageInSilkensOwnWords(t *testing.T) {
 	for mention, handler := range map[string]http.HandlerFunc{
 		"no such repository": http.NotFound,
-		"HTTP status 503":    func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "canary", http.StatusServiceUnavailable) },
+		"with an error;":     func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "canary", http.StatusServiceUnavailable) },
 		"connection failed":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"git clone": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
@@ -85,7 +97,7 @@ func TestAFailingServerGivesAMessageInSilkensOwnWords(t *testing.T) {
 		},
 	} {
 		server := httptest.NewServer(handler)
-		_, err := Git{URL: server.URL, Ref: "main"}.Resolve(t.Context(), t.TempDir())
+		_, err := Git{URL: server.URL, Ref: "main"}.resolve(t.Context(), t.TempDir())
 		wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, server.URL, `"main"`, mention)
 		server.Close()
 	}
@@ -109,7 +121,7 @@ func TestADeadlineEndsGitAndItsHelpers(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 	defer cancel()
 	scratch := t.TempDir()
-	_, err := Git{URL: server.URL}.Resolve(ctx, scratch)
+	_, err := Git{URL: server.URL}.resolve(ctx, scratch)
 	wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, "in time")
 	gomega.NewWithT(t).Expect(os.ReadDir(scratch)).To(gomega.BeEmpty())
 }

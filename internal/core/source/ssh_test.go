@@ -24,7 +24,7 @@ func TestSSHFetchesAnOlderCommitFromAServerThatGivesOnlyTips(t *testing.T) {
 	access := server.ServeSSH()
 	edited := func(text string) string { return "\ufeff" + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n") }
 	g := overSSH(access.URL, edited(access.Identity), edited(access.KnownHosts), "")
-	gomega.NewWithT(t).Expect(g.Resolve(t.Context(), oddDir(t))).To(gomega.Equal(tip))
+	gomega.NewWithT(t).Expect(g.resolve(t.Context(), oddDir(t))).To(gomega.Equal(tip))
 	wantCheckout(t, g, tip, files{"f": "2"})
 	wantCheckout(t, g, old, files{"f": "1"})
 	wantFailure(t, g.Fetch(t.Context(), strings.Repeat("1", 40), t.TempDir(), t.TempDir()), v1alpha1.ReasonRefNotFound)
@@ -39,8 +39,8 @@ func TestSSHUnlocksAnIdentityWithThePassword(t *testing.T) {
 	must(t, err)
 	locked := string(pem.EncodeToMemory(block))
 
-	gomega.NewWithT(t).Expect(overSSH(access.URL, locked, access.KnownHosts, "canary").Resolve(t.Context(), t.TempDir())).To(gomega.Equal(commit))
-	_, err = overSSH(access.URL, locked, access.KnownHosts, "").Resolve(t.Context(), t.TempDir())
+	gomega.NewWithT(t).Expect(overSSH(access.URL, locked, access.KnownHosts, "canary").resolve(t.Context(), t.TempDir())).To(gomega.Equal(commit))
+	_, err = overSSH(access.URL, locked, access.KnownHosts, "").resolve(t.Context(), t.TempDir())
 	wantFailure(t, err, v1alpha1.ReasonSourceInvalid, "passphrase")
 }
 
@@ -54,7 +54,7 @@ func TestSSHRefusesTheWrongHostAndNamesTheWrongIdentity(t *testing.T) {
 		{own.Identity, address + " " + otherKey, "known_hosts"},
 		{other.Identity, own.KnownHosts, "refused the credentials"},
 	} {
-		_, err := overSSH(own.URL, c.identity, c.knownHosts, "").Resolve(t.Context(), t.TempDir())
+		_, err := overSSH(own.URL, c.identity, c.knownHosts, "").resolve(t.Context(), t.TempDir())
 		wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, own.URL, c.mention)
 	}
 }
@@ -70,4 +70,22 @@ func TestTheEnginesGitOffersTheIdentityToTheSourcesHostOnly(t *testing.T) {
 	must(t, err)
 	out, _ := lsRemote(t, env, access.URL)
 	gomega.NewWithT(t).Expect(out).To(gomega.ContainSubstring("Permission denied"))
+}
+
+func TestSSHCutsOffAListOfRefsThatIsTooLarge(t *testing.T) {
+	server := gitserver.Start(t, loopback)
+	commit, access := server.Commit("main", files{"f": "1"}), server.ServeSSH()
+	g := overSSH(access.URL, access.Identity, access.KnownHosts, "")
+	addRefs(t, server, commit, 100_000)
+	gomega.NewWithT(t).Expect(g.resolve(t.Context(), t.TempDir())).To(gomega.Equal(commit))
+	addRefs(t, server, commit, 400_000)
+	_, err := g.resolve(t.Context(), t.TempDir())
+	wantFailure(t, err, v1alpha1.ReasonSourceInvalid, "too large")
+}
+
+func TestSSHShowsNoBanner(t *testing.T) {
+	access := gitserver.Start(t, loopback).ServeSSH()
+	address, _ := serveRaw(t, "", "canary\r\n")
+	_, err := overSSH("ssh://git@"+address+"/repo", access.Identity, access.KnownHosts, "").resolve(t.Context(), t.TempDir())
+	wantFailure(t, err, v1alpha1.ReasonSourceUnavailable)
 }

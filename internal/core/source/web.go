@@ -18,10 +18,10 @@ import (
 const (
 	connectTimeout = 30 * time.Second
 	stallTimeout   = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
 )
 
 // newWebClient trusts the authorities in ca, which may be empty, besides the system's.
-// The caller closes its idle connections.
 func newWebClient(ca string) (*http.Client, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
@@ -43,6 +43,9 @@ func newWebClient(ca string) (*http.Client, error) {
 		TLSClientConfig: &tls.Config{RootCAs: roots},
 		// A digest is of the bytes as stored, even if the server calls their gzip an encoding.
 		DisableCompression: true,
+		// net/http logs whatever a server sends on an idle connection.
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	}}, nil
 }
 
