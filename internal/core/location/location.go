@@ -15,8 +15,11 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 )
 
-// ArchiveSuffix turns a state's key into that of the Flux artifact kept beside it.
-const ArchiveSuffix = ".silken.tar.gz"
+// The suffixes that turn a state's key into that of its lock, and of the Flux artifact kept beside it.
+const (
+	LockSuffix    = ".tflock"
+	ArchiveSuffix = ".silken.tar.gz"
+)
 
 var notInTags = regexp.MustCompile(`[^\p{L}\p{Z}\p{N}_.:/=+@-]`)
 
@@ -68,7 +71,7 @@ func checkKey(field, key, bucket, shared, namespace string) error {
 		return invalid("%s %q must be in Unicode form NFC and have no empty, . or .. segment", field, key)
 	case bucket == shared && !strings.HasPrefix(key, namespace+"/"):
 		return invalid("%s %q is in the shared bucket %q, so it must begin with %q", field, key, bucket, namespace+"/")
-	case strings.HasSuffix(key, ".tflock") || strings.HasSuffix(key, ".silken.json"):
+	case strings.HasSuffix(key, LockSuffix) || strings.HasSuffix(key, ".silken.json"):
 		return invalid("%s %q must not end in .tflock or .silken.json, which name a state's lock and record", field, key)
 	case strings.HasSuffix(key, ArchiveSuffix):
 		return invalid("%s %q must not end in %s, which names the Flux artifact kept beside a state", field, key, ArchiveSuffix)

@@ -3,7 +3,6 @@ package variables
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -69,9 +68,7 @@ func environmentValue(variable module.Variable, entry v1alpha1.EnvVar) cty.Value
 		return cty.StringVal(entry.Value)
 	}
 	if set, err := assignments("env.tfvars", []byte("value = ("+entry.Value+"\n)")); err == nil {
-		if value, problems := set["value"].Expr.Value(nil); !problems.HasErrors() {
-			return value
-		}
+		return set["value"].Value
 	}
 	return cty.DynamicVal
 }
@@ -91,12 +88,9 @@ func surveyFile(moduleDir, name string, automatic bool) (found []Assignment, err
 	}
 	set, err := assignments(name, bytes.TrimPrefix(content, []byte(byteOrderMark)))
 	for _, variable := range slices.Sorted(maps.Keys(set)) {
-		value, problems := set[variable].Expr.Value(nil)
-		if problems.HasErrors() {
-			value = cty.DynamicVal
-		}
-		at := module.Position{File: name, Line: set[variable].NameRange.Start.Line}
-		found = append(found, Assignment{Name: variable, Value: value, Position: at, Automatic: automatic})
+		assignment := set[variable]
+		assignment.Automatic = automatic
+		found = append(found, assignment)
 	}
 	return found, err
 }
@@ -105,32 +99,17 @@ func surveyVar(declared map[string]module.Variable, entry v1alpha1.Var, pinned m
 	assignment := Assignment{Name: entry.Name, Value: cty.DynamicVal, Secret: entry.ValueFrom != nil && entry.ValueFrom.SecretKeyRef != nil}
 	variable, isDeclared := declared[entry.Name]
 	text, isPinned := pinned[entry.Name]
-	var value cty.Value
-	var err error
-	switch {
-	case !isDeclared, assignment.Secret, entry.ValueFrom != nil && !isPinned:
+	if !isDeclared || assignment.Secret || entry.ValueFrom != nil && !isPinned {
 		return assignment, nil
-	case entry.ValueFrom == nil:
-		value, err = decodeJSON(variable, literal(entry))
-	case entry.ValueFrom.WorkspaceOutput != nil:
-		value, err = decodeJSON(variable, text)
-	default:
-		value, err = decode(variable, inputs.Value{Text: secret.New(text)})
 	}
+	input := literal(entry)
+	if entry.ValueFrom != nil {
+		input = inputs.Value{Text: secret.New(text), JSON: entry.ValueFrom.WorkspaceOutput != nil}
+	}
+	value, err := decode(variable, input)
 	if err != nil {
 		return assignment, invalidValue(variable, "spec.vars", err)
 	}
 	assignment.Value = value
 	return assignment, nil
 }
-
-// File writes values, which must be known, as a .tfvars file.
-func File(values map[string]cty.Value) (text []byte) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text = fmt.Appendf(text, "%s = %s\n", name, encodeHCL(values[name]))
-	}
-	return text
-}
-
-// JSON writes a known value as a vars entry holds it.
-func JSON(value cty.Value) ([]byte, error) { return encodeJSON(value) }

@@ -1,7 +1,6 @@
 package variables
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,11 +15,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/module"
 )
 
-// checkDeclarations makes sure that each variable is set in one way, and one that suits its declaration.
-func checkDeclarations(root *module.Root, config v1alpha1.Configuration, env map[string]inputs.Value) error {
-	return cmp.Or(misdeclared(root, config, env)...)
-}
-
+// misdeclared makes sure that each variable is set in one way, and one that suits its declaration. A check that succeeds leaves a nil.
 func misdeclared(root *module.Root, config v1alpha1.Configuration, env map[string]inputs.Value) (problems []error) {
 	for i, entry := range config.EphemeralVars {
 		problems = append(problems, checkEphemeral(root, config, entry))
@@ -30,7 +25,7 @@ func misdeclared(root *module.Root, config v1alpha1.Configuration, env map[strin
 	}
 	for _, entry := range config.Vars {
 		variable, err := declared(root, "vars", entry.Name)
-		if variable.Ephemeral && (entry.ValueFrom != nil || literal(entry) != "null") {
+		if variable.Ephemeral && (entry.ValueFrom != nil || literal(entry).Text.Reveal() != "null") {
 			err = failure.Permanent(v1alpha1.ReasonValueInvalid, "vars sets %q, but %s", entry.Name, neverDelivered(variable))
 		}
 		problems = append(problems, err)
@@ -40,7 +35,7 @@ func misdeclared(root *module.Root, config v1alpha1.Configuration, env map[strin
 			problems = append(problems, refuseEnvironment(envPrefix+name, value, neverDelivered(root.Variables[name])))
 		}
 	}
-	return slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	return problems
 }
 
 func neverDelivered(variable module.Variable) string {

@@ -47,7 +47,7 @@ func decode(variable module.Variable, input inputs.Value) (cty.Value, error) {
 	switch {
 	case input.Map != nil:
 		return decodeSecret(variable, input)
-	case takesJSON(variable):
+	case input.JSON || takesJSON(variable):
 		return decodeJSON(variable, text)
 	case variable.Type == cty.Number:
 		if _, err := parseNumber(text); errors.Is(err, errInexact) {

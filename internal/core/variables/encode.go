@@ -1,7 +1,9 @@
 package variables
 
 import (
-	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -38,9 +40,17 @@ func encodeHCL(value cty.Value) string {
 	return string(hclwrite.TokensForValue(value).Bytes())
 }
 
-// encodeJSON writes a decoded value for a .tfvars.json file, where strings are never templates.
-func encodeJSON(value cty.Value) (json.RawMessage, error) {
+// File writes values, which must be known, as a .tfvars file.
+func File(values map[string]cty.Value) (text []byte) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		text = fmt.Appendf(text, "%s = %s\n", name, encodeHCL(values[name]))
+	}
+	return text
+}
+
+// JSON writes a known value for a vars entry or a .tfvars.json file, where strings are never templates.
+func JSON(value cty.Value) ([]byte, error) {
 	encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
 	// The engine scans JSON by grapheme clusters, so a character such as U+0600 would swallow the quote after it.
-	return json.RawMessage(redact.ASCIIJSON(string(encoded))), err
+	return []byte(redact.ASCIIJSON(string(encoded))), err
 }

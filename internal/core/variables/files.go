@@ -2,6 +2,7 @@ package variables
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,22 +21,22 @@ import (
 
 // checkFiles reads every variable file that the engine will, since each of them beats TF_VAR_*,
 // and puts what they set in values.
-func checkFiles(sourceDir, moduleDir string, config v1alpha1.Configuration, values map[string]cty.Value) error {
-	within, err := filepath.Rel(sourceDir, moduleDir)
+func checkFiles(workingCopy, moduleDir string, config v1alpha1.Configuration, values map[string]cty.Value) error {
+	within, err := filepath.Rel(workingCopy, moduleDir)
 	if err != nil {
 		return err
 	}
-	source, err := os.OpenRoot(sourceDir)
+	root, err := os.OpenRoot(workingCopy)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
+	defer root.Close()
 	names, err := automaticFiles(moduleDir)
 	if err != nil {
 		return err
 	}
 	for _, name := range append(names, config.VarFiles...) {
-		content, err := readFile(source, within, name)
+		content, err := readFile(root, within, name)
 		if err != nil {
 			return err
 		}
@@ -44,13 +45,13 @@ func checkFiles(sourceDir, moduleDir string, config v1alpha1.Configuration, valu
 			return err
 		}
 		for variable, assignment := range set {
-			if value, problems := assignment.Expr.Value(nil); !problems.HasErrors() {
-				values[variable] = value
+			if assignment.Value.IsKnown() {
+				values[variable] = assignment.Value
 			}
 		}
 		for _, entry := range config.EphemeralVars {
 			if assignment, found := set[entry.Name]; found {
-				return Overridden(module.Position{File: name, Line: assignment.NameRange.Start.Line}, entry.Name)
+				return Overridden(assignment.Position, entry.Name)
 			}
 		}
 	}
@@ -82,10 +83,10 @@ func automaticFiles(moduleDir string) ([]string, error) {
 	return append(first, names...), err
 }
 
-func readFile(source *os.Root, within, name string) ([]byte, error) {
+func readFile(root *os.Root, within, name string) ([]byte, error) {
 	// Not filepath.Join: after a symbolic link, ".." does not undo the step before it.
 	path := within + "/" + name
-	content, err := source.ReadFile(path)
+	content, err := root.ReadFile(path)
 	switch {
 	case filepath.IsAbs(name):
 		return nil, failure.Permanent(v1alpha1.ReasonSourceInvalid,
@@ -100,13 +101,13 @@ func readFile(source *os.Root, within, name string) ([]byte, error) {
 	content, marked := bytes.CutPrefix(content, []byte(byteOrderMark))
 	if marked {
 		// The engine rejects JSON that starts with one.
-		err = source.WriteFile(path, content, 0o600)
+		err = root.WriteFile(path, content, 0o600)
 	}
 	return content, err
 }
 
-// assignments parses a variable file in the syntax that the engine picks for it.
-func assignments(name string, content []byte) (hcl.Attributes, error) {
+// assignments parses a variable file in the syntax that the engine picks for it. A value that is no constant is unknown.
+func assignments(name string, content []byte) (map[string]Assignment, error) {
 	var file *hcl.File
 	var problems hcl.Diagnostics
 	if strings.HasSuffix(name, ".json") || !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
@@ -114,18 +115,23 @@ func assignments(name string, content []byte) (hcl.Attributes, error) {
 	} else {
 		file, problems = hclsyntax.ParseConfig(content, name, hcl.InitialPos)
 	}
-	var set hcl.Attributes
+	var attributes hcl.Attributes
 	if !problems.HasErrors() {
-		set, problems = file.Body.JustAttributes()
+		attributes, problems = file.Body.JustAttributes()
 	}
-	if !problems.HasErrors() {
-		return set, nil
+	if problems.HasErrors() {
+		at := cmp.Or(problems[0].Subject, &hcl.Range{Start: hcl.InitialPos})
+		// The detail of a diagnostic can quote the file, and variable files do hold secrets.
+		return nil, failure.Permanent(v1alpha1.ReasonConfigurationInvalid,
+			"%s:%d is not valid in a variable file: %s. Correct it", name, at.Start.Line, problems[0].Summary)
 	}
-	line := 1
-	if subject := problems[0].Subject; subject != nil {
-		line = subject.Start.Line
+	set := map[string]Assignment{}
+	for variable, attribute := range attributes {
+		value, problems := attribute.Expr.Value(nil)
+		if problems.HasErrors() {
+			value = cty.DynamicVal
+		}
+		set[variable] = Assignment{Name: variable, Value: value, Position: module.Position{File: name, Line: attribute.NameRange.Start.Line}}
 	}
-	// The detail of a diagnostic can quote the file, and variable files do hold secrets.
-	return nil, failure.Permanent(v1alpha1.ReasonConfigurationInvalid,
-		"%s:%d is not valid in a variable file: %s. Correct it", name, line, problems[0].Summary)
+	return set, nil
 }

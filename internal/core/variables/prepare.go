@@ -3,6 +3,7 @@
 package variables
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -38,17 +39,17 @@ type Prepared struct {
 	Warnings []v1alpha1.Warning
 }
 
-// Prepare checks the inputs against the root module in moduleDir, which is sourceDir or a directory
+// Prepare checks the inputs against the root module in moduleDir, which is workingCopy or a directory
 // under it, and encodes them. Tokens are the minted serviceAccountToken values, by variable name.
-// The source must be a working copy: a variable file's byte-order mark is removed in place.
+// A variable file's byte-order mark is removed in place.
 func Prepare(
-	root *module.Root, sourceDir, moduleDir string,
+	root *module.Root, workingCopy, moduleDir string,
 	config v1alpha1.Configuration, in *inputs.Snapshot, tokens map[string]secret.Value,
 ) (*Prepared, error) {
 	if err := CheckEnvironment(config, in.Env); err != nil {
 		return nil, err
 	}
-	if err := checkDeclarations(root, config, in.Env); err != nil {
+	if err := cmp.Or(misdeclared(root, config, in.Env)...); err != nil {
 		return nil, err
 	}
 	p := &Prepared{Env: map[string]secret.Value{}, Values: map[string]json.RawMessage{}, Given: map[string]cty.Value{}, VarFiles: config.VarFiles}
@@ -57,7 +58,7 @@ func Prepare(
 			p.Given[variable] = cty.StringVal(value.Text.Reveal())
 		}
 	}
-	if err := checkFiles(sourceDir, moduleDir, config, p.Given); err != nil {
+	if err := checkFiles(workingCopy, moduleDir, config, p.Given); err != nil {
 		return nil, err
 	}
 	for _, entry := range config.EphemeralVars {
@@ -110,42 +111,31 @@ func (p *Prepared) addEphemeral(variable module.Variable, input inputs.Value) er
 }
 
 func (p *Prepared) addOrdinary(variable module.Variable, entry v1alpha1.Var, in *inputs.Snapshot) error {
-	if entry.ValueFrom == nil {
-		value, err := decodeJSON(variable, literal(entry))
-		if err != nil {
-			return invalidValue(variable, "spec.vars", err)
-		}
-		return p.set(entry.Name, value)
-	}
 	input, found := in.Vars[entry.Name]
-	if !found {
+	if entry.ValueFrom == nil {
+		input = literal(entry)
+	} else if !found {
 		return fmt.Errorf("no value was read for the variable %q", entry.Name)
 	}
 	value, err := decode(variable, input)
-	if input.JSON {
-		value, err = decodeJSON(variable, input.Text.Reveal())
-	}
 	if err != nil {
 		return invalidValue(variable, input.Origin, err)
 	}
 	if input.Secret {
 		p.warn(variable, input)
 	}
-	return p.set(entry.Name, value)
-}
-
-func (p *Prepared) set(name string, value cty.Value) (err error) {
-	p.Given[name] = value
-	p.Values[name], err = encodeJSON(value)
+	p.Given[entry.Name] = value
+	p.Values[entry.Name], err = JSON(value)
 	return err
 }
 
-// literal is the JSON of a vars entry's own value.
-func literal(entry v1alpha1.Var) string {
-	if entry.Value == nil || len(entry.Value.Raw) == 0 {
-		return "null"
+// literal is a vars entry's own value.
+func literal(entry v1alpha1.Var) inputs.Value {
+	text := "null"
+	if entry.Value != nil && len(entry.Value.Raw) > 0 {
+		text = string(entry.Value.Raw)
 	}
-	return string(entry.Value.Raw)
+	return inputs.Value{Text: secret.New(text), JSON: true, Origin: "spec.vars"}
 }
 
 // warn points out the invisible bytes that echo and editors add to a secret.

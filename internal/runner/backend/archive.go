@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/silken-operator/silken/internal/core/location"
 	"github.com/silken-operator/silken/internal/runner/backend/awserror"
@@ -20,9 +19,8 @@ const (
 
 // archives lists where the module's archive may be: beside the state, and then where the state was moved from.
 func (b *Backend) archives() []*object {
-	state := b.settings.State
-	places := []*object{{bucket: state.S3.Bucket, key: state.S3.Key + location.ArchiveSuffix}}
-	if origin := state.MovedFrom; origin != nil {
+	places := []*object{b.stateObject().beside(location.ArchiveSuffix)}
+	if origin := b.settings.State.MovedFrom; origin != nil {
 		places = append(places, &object{bucket: origin.Bucket, key: origin.Key + location.ArchiveSuffix})
 	}
 	return places
@@ -69,14 +67,8 @@ func (b *Backend) KeepArchive(ctx context.Context, digest string, archive io.Rea
 	if kept, err := b.archiveDigest(ctx, o); err != nil || kept == digest {
 		return err
 	}
-	input := &s3.PutObjectInput{
-		Bucket: &o.bucket, Key: &o.key, Body: archive, ContentType: new("application/gzip"),
-		Tagging:  new(b.tags(b.settings.State.S3.StateTags).header()),
-		Metadata: map[string]string{digestMetadata: digest, ownerMetadata: b.archiveOwner()},
-	}
-	if key := b.settings.State.S3.KMSKeyID; key != "" {
-		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &key
-	}
+	input := b.upload(o, archive, "application/gzip", b.settings.State.S3.StateTags)
+	input.Metadata = map[string]string{digestMetadata: digest, ownerMetadata: b.archiveOwner()}
 	if _, err := b.s3.PutObject(ctx, input); err != nil {
 		return archiveFailed("write", o, err)
 	}

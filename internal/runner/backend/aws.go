@@ -17,12 +17,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/stateconfig"
 )
 
 // profile names the state's own credentials. A profile that is asked for by name wins over the
@@ -71,18 +71,15 @@ func (b *Backend) loadAWS(ctx context.Context) (err error) {
 // RecordAWS is the run's own AWS configuration, for a record in Parameter Store whose state is not in S3.
 // region is the record's, or empty.
 func RecordAWS(ctx context.Context, region string) (aws.Config, error) {
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(httpClient()))
+	// Credentials from a web identity need a region too, so it is not left to the client.
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(httpClient()), config.WithDefaultRegion(region))
 	if err != nil {
 		return loaded, failure.New(v1alpha1.ReasonRecordUnavailable, "the AWS settings in the run's environment cannot be used for the record: %v", err)
 	}
-	if loaded.Region != "" {
-		return loaded, nil
-	}
-	if region == "" {
+	if loaded.Region == "" {
 		return loaded, failure.Permanent(v1alpha1.ReasonRecordInvalid, "the region of the record is not known: set recordStore.ssm.region, or AWS_REGION in env")
 	}
-	// Credentials from a web identity need a region of their own.
-	return config.LoadDefaultConfig(ctx, config.WithHTTPClient(httpClient()), config.WithRegion(region))
+	return loaded, nil
 }
 
 // httpClient reads the proxy variables now. net/http reads them once in the life of a process.
@@ -120,26 +117,12 @@ func (b *Backend) sessionName() string {
 	return name[:min(len(name), sessionNameLength)]
 }
 
-// access gives the engine's S3 backend or KMS key provider the same identity as b.aws.
-//
-// It must not set skip_metadata_api_check: the engine passes that on to providers through its own environment.
-// The metadata service is asked only when nothing else has credentials.
-func (b *Backend) access(region string) map[string]cty.Value {
-	settings := map[string]cty.Value{
-		"region":                      cty.StringVal(region),
-		"skip_credentials_validation": cty.True,
-		"skip_requesting_account_id":  cty.True,
+// config gives the engine the same identity and store as b.aws and b.s3, even where those came from the environment.
+func (b *Backend) config() stateconfig.S3 {
+	state := *b.settings.State.S3
+	state.Region, state.Endpoint, state.UsePathStyle = b.aws.Region, aws.ToString(b.s3.Options().BaseEndpoint), new(b.s3.Options().UsePathStyle)
+	return stateconfig.S3{
+		S3State: state, Namespace: b.settings.Namespace, Workspace: b.settings.Workspace,
+		Session: b.sessionName(), Profile: profile, CredentialsFile: b.credentialsFile,
 	}
-	if b.credentialsFile != "" {
-		settings["profile"] = cty.StringVal(profile)
-		settings["shared_credentials_files"] = cty.ListVal([]cty.Value{cty.StringVal(b.credentialsFile)})
-	}
-	if role := b.settings.State.S3.AssumeRole; role != nil {
-		fields := map[string]cty.Value{"role_arn": cty.StringVal(role.RoleARN), "session_name": cty.StringVal(b.sessionName())}
-		if role.ExternalID != "" {
-			fields["external_id"] = cty.StringVal(role.ExternalID)
-		}
-		settings["assume_role"] = cty.ObjectVal(fields)
-	}
-	return settings
 }

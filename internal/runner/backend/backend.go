@@ -68,19 +68,19 @@ func (b *Backend) Exists() bool { return b.exists }
 
 // Pull returns the state object as it is stored, or nothing if there is none.
 func (b *Backend) Pull(ctx context.Context) ([]byte, error) {
-	stored := &object{bucket: b.settings.State.S3.Bucket, key: b.settings.State.S3.Key}
+	stored := b.stateObject()
 	err := b.read(ctx, stored, true)
 	return stored.data, err
 }
 
 // Declaration changes whenever the backend block does, but for its tags.
-func (b *Backend) Declaration() string { return cty.ObjectVal(b.backendSettings()).GoString() }
+func (b *Backend) Declaration() string { return cty.ObjectVal(b.config().Backend()).GoString() }
 
 // Prepare looks at the stored state, replaces the backend of the root module in moduleDir, and returns
 // what to add to the engine's environment. The result suits the state as it is now and as this run
 // will write it, so it serves every command of one run, and no later run.
 func (b *Backend) Prepare(ctx context.Context, moduleDir string) (env []string, err error) {
-	stored := &object{bucket: b.settings.State.S3.Bucket, key: b.settings.State.S3.Key}
+	stored := b.stateObject()
 	// Only encryption needs to look inside.
 	if err := b.read(ctx, stored, b.settings.State.Encryption != nil); err != nil {
 		return nil, err

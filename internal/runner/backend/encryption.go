@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -89,8 +91,7 @@ func (b *Backend) declare(body *hclwrite.Body, m method) (hcl.Traversal, error) 
 	provider := body.AppendNewBlock("key_provider", []string{kind, m.key.name}).Body()
 	provider.SetAttributeValue("encrypted_metadata_alias", cty.StringVal(m.slot))
 	if m.key.kms != nil {
-		setAll(provider, b.access(b.kmsRegion(m.key)))
-		setAll(provider, map[string]cty.Value{"kms_key_id": cty.StringVal(m.key.kms.KeyID), "key_spec": cty.StringVal("AES_256")})
+		setAll(provider, b.config().KMSKey(*m.key.kms))
 	} else if err := b.setPassphrase(provider, m.key); err != nil {
 		return nil, err
 	}
@@ -113,4 +114,10 @@ func (b *Backend) setPassphrase(provider *hclwrite.Body, k *key) error {
 
 func address(root, kind, name string) hcl.Traversal {
 	return hcl.Traversal{hcl.TraverseRoot{Name: root}, hcl.TraverseAttr{Name: kind}, hcl.TraverseAttr{Name: name}}
+}
+
+func setAll(body *hclwrite.Body, settings map[string]cty.Value) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		body.SetAttributeValue(name, settings[name])
+	}
 }

@@ -67,15 +67,13 @@ func (b *Backend) opens(ctx context.Context, k *key, stored envelope) (bool, err
 	if k.kms == nil {
 		return passphraseOpens(k, meta, stored.Data), nil
 	}
-	client := kms.NewFromConfig(b.aws, func(options *kms.Options) { options.Region = b.kmsRegion(k) })
+	client := kms.NewFromConfig(b.aws, func(options *kms.Options) { options.Region = cmp.Or(k.kms.Region, b.aws.Region) })
 	_, err := client.Decrypt(ctx, &kms.DecryptInput{KeyId: &k.kms.KeyID, CiphertextBlob: meta.WrappedKey})
 	if err != nil && !awserror.Is(err, "IncorrectKeyException", "InvalidCiphertextException", "AccessDeniedException") {
 		return false, failure.New(v1alpha1.ReasonStateUnavailable, "cannot use KMS key %q of state.encryption: %s", k.kms.KeyID, awserror.Text(err))
 	}
 	return err == nil, nil
 }
-
-func (b *Backend) kmsRegion(k *key) string { return cmp.Or(k.kms.Region, b.aws.Region) }
 
 func passphraseOpens(k *key, meta keyMetadata, data []byte) bool {
 	hash := sha512.New

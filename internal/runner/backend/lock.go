@@ -9,6 +9,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/location"
 )
 
 // Lock is a lock on the state, as the engine that took it described it.
@@ -22,7 +23,7 @@ func (l *Lock) Host() string { return l.Who[strings.LastIndex(l.Who, "@")+1:] }
 
 // Lock returns the state's lock, or nil if there is none.
 func (b *Backend) Lock(ctx context.Context) (*Lock, error) {
-	stored := &object{bucket: b.settings.State.S3.Bucket, key: b.settings.State.S3.Key + ".tflock"}
+	stored := b.stateObject().beside(location.LockSuffix)
 	if err := b.read(ctx, stored, true); err != nil || stored.etag == "" {
 		return nil, err
 	}

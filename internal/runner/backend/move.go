@@ -17,10 +17,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/location"
 	"github.com/silken-operator/silken/internal/runner/backend/awserror"
 )
 
@@ -50,17 +52,13 @@ type move struct {
 
 // Move brings the state from state.movedFrom, unless that has been done. If readOnly is set, it refuses instead.
 func (b *Backend) Move(ctx context.Context, records Records, readOnly bool) error {
-	origin, state := b.settings.State.MovedFrom, b.settings.State.S3
-	m := &move{
-		Backend: b, records: records,
-		from: &object{bucket: origin.Bucket, key: origin.Key}, to: &object{bucket: state.Bucket, key: state.Key},
-		locks: []*object{{bucket: origin.Bucket, key: origin.Key + ".tflock"}, {bucket: state.Bucket, key: state.Key + ".tflock"}},
-	}
+	from, to := &object{bucket: b.settings.State.MovedFrom.Bucket, key: b.settings.State.MovedFrom.Key}, b.stateObject()
+	m := &move{Backend: b, records: records, from: from, to: to, locks: []*object{from.beside(location.LockSuffix), to.beside(location.LockSuffix)}}
 	arrived, err := m.survey(ctx)
 	switch {
 	case err != nil:
 		return err
-	case arrived && !records.AtOrigin && !m.holds(m.locks[0]) && !m.holds(m.locks[1]):
+	case arrived && !records.AtOrigin && !slices.ContainsFunc(m.locks, m.owns):
 		return nil
 	case readOnly:
 		return failure.Permanent(v1alpha1.ReasonStateLocationChanged,
@@ -88,7 +86,7 @@ func (m *move) survey(ctx context.Context) (arrived bool, err error) {
 	}
 	from, to := parseEnvelope(m.from.data), parseEnvelope(m.to.data)
 	copied := bytes.Equal(m.from.data, m.to.data)
-	overtaken := from.Lineage == to.Lineage && from.Serial > to.Serial
+	originIsNewer := from.Lineage == to.Lineage && from.Serial > to.Serial
 	handedOver := m.to.exists && m.records.AtDestination && !m.records.AtOrigin
 	switch {
 	case !m.from.exists && !m.to.exists:
@@ -97,7 +95,7 @@ func (m *move) survey(ctx context.Context) (arrived bool, err error) {
 	case !m.from.exists && m.records.Lineage != "" && m.records.Lineage != to.Lineage:
 		return false, failure.Permanent(v1alpha1.ReasonStateLost,
 			"the state of lineage %s is gone from %s, and %s holds another: restore it, then request a run", m.records.Lineage, m.from, m.to)
-	case !m.from.exists, handedOver && (m.records.Foreign != nil || !copied && !overtaken):
+	case !m.from.exists, handedOver && (m.records.Foreign != nil || !copied && !originIsNewer):
 		return true, nil //nolint:nilerr // Once the state has been handed over, another Workspace may use the origin.
 	case m.records.Foreign != nil:
 		return false, m.records.Foreign
@@ -115,9 +113,7 @@ func (m *move) checkOriginTags(ctx context.Context) error {
 	if !m.from.exists || m.records.AtOrigin || m.records.Foreign != nil {
 		return nil //nolint:nilerr // Foreign is a finding, which survey reports if the move would take that state.
 	}
-	origin := *m.Backend
-	origin.settings.State.S3 = &v1alpha1.S3State{Bucket: m.from.bucket, Key: m.from.key}
-	namespace, name, err := origin.Writer(ctx)
+	namespace, name, err := m.writer(ctx, m.from)
 	if name != "" && (namespace != m.settings.Namespace || name != m.settings.Workspace) {
 		m.records.Foreign = failure.Permanent(v1alpha1.ReasonStateNotOwned,
 			"the tags of %s, named in state.movedFrom, say that it belongs to Workspace %s/%s: correct the key or, "+
@@ -128,10 +124,10 @@ func (m *move) checkOriginTags(ctx context.Context) error {
 
 func (m *move) refuseLocked() error {
 	for _, lock := range m.locks {
-		if lock.etag != "" && !m.holds(lock) {
-			held := holder(lock)
+		if lock.etag != "" && !m.owns(lock) {
+			info := parseLock(lock)
 			return failure.New(v1alpha1.ReasonStateLocked,
-				"the state cannot be moved while it is locked by %q, with lock ID %q: if that process has ended, delete %s", held.Who, held.ID, lock)
+				"the state cannot be moved while it is locked by %q, with lock ID %q: if that process has ended, delete %s", info.Who, info.ID, lock)
 		}
 	}
 	return nil
@@ -173,7 +169,7 @@ func (m *move) tidy(ctx context.Context) error {
 
 func (m *move) lock(ctx context.Context) error {
 	for _, lock := range m.locks {
-		if m.holds(lock) {
+		if m.owns(lock) {
 			continue
 		}
 		info, err := json.Marshal(lockInfo{ID: m.lockID(), Operation: "move", Who: m.sessionName(), Path: lock.String(), Created: time.Now().UTC()})
@@ -194,7 +190,7 @@ func (m *move) unlock(ctx context.Context) (err error) {
 	for _, lock := range m.locks {
 		if problem := m.read(ctx, lock, true); problem != nil {
 			err = errors.Join(err, problem)
-		} else if m.holds(lock) {
+		} else if m.owns(lock) {
 			if problem := m.remove(ctx, lock); problem != nil {
 				err = errors.Join(err, m.failed("delete", lock, problem))
 			}
@@ -208,9 +204,9 @@ func (m *move) lockID() string {
 	return "silken-move/" + m.settings.Namespace + "/" + m.settings.Workspace
 }
 
-func (m *move) holds(lock *object) bool { return holder(lock).ID == m.lockID() }
+func (m *move) owns(lock *object) bool { return parseLock(lock).ID == m.lockID() }
 
-func holder(lock *object) (info lockInfo) {
+func parseLock(lock *object) (info lockInfo) {
 	_ = json.Unmarshal(lock.data, &info) // A lock that cannot be read is held by persons unknown.
 	return info
 }

@@ -31,6 +31,13 @@ type object struct {
 
 func (o *object) String() string { return "s3://" + o.bucket + "/" + o.key }
 
+// beside is the object that is named after a state, such as its lock.
+func (o *object) beside(suffix string) *object { return &object{bucket: o.bucket, key: o.key + suffix} }
+
+func (b *Backend) stateObject() *object {
+	return &object{bucket: b.settings.State.S3.Bucket, key: b.settings.State.S3.Key}
+}
+
 // read looks at an object afresh, and takes its data only if asked to.
 func (b *Backend) read(ctx context.Context, o *object, withData bool) error {
 	*o = object{bucket: o.bucket, key: o.key}
@@ -68,17 +75,21 @@ func unreadable(o *object, err error) error {
 		"cannot read the state at %s (check the endpoint, region and credentials): %s", o, awserror.Text(err))
 }
 
-func (b *Backend) write(ctx context.Context, o *object, data []byte, tags v1alpha1.ObjectTags) error {
-	input := &s3.PutObjectInput{
-		Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data), ContentType: new("application/json"), Tagging: new(b.tags(tags).header()),
+// upload is a request to write an object, tagged and encrypted as the state is.
+func (b *Backend) upload(o *object, body io.Reader, contentType string, tags v1alpha1.ObjectTags) *s3.PutObjectInput {
+	input := &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: body, ContentType: &contentType, Tagging: new(tagHeader(b.config().Tags(tags)))}
+	if key := b.settings.State.S3.KMSKeyID; key != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &key
 	}
+	return input
+}
+
+func (b *Backend) write(ctx context.Context, o *object, data []byte, tags v1alpha1.ObjectTags) error {
+	input := b.upload(o, bytes.NewReader(data), "application/json", tags)
 	if o.etag == "" {
 		input.IfNoneMatch = new("*")
 	} else {
 		input.IfMatch = &o.etag
-	}
-	if key := b.settings.State.S3.KMSKeyID; key != "" {
-		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &key
 	}
 	_, err := b.s3.PutObject(ctx, input)
 	return err

@@ -12,18 +12,16 @@ import (
 
 // Is reports whether a service answered with one of the codes.
 func Is(err error, codes ...string) bool {
-	var answer smithy.APIError
-	return errors.As(err, &answer) && slices.Contains(codes, answer.ErrorCode())
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.Contains(codes, answer.ErrorCode())
 }
 
 // Text leaves out request IDs and local ports, so that one cause gives one message and status stays still.
 func Text(err error) string {
-	var answer smithy.APIError
-	if errors.As(err, &answer) {
+	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		return strings.TrimSuffix(answer.ErrorCode()+": "+answer.ErrorMessage(), ": ")
 	}
-	var network *net.OpError
-	if errors.As(err, &network) {
+	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return (&net.OpError{Op: network.Op, Net: network.Net, Addr: network.Addr, Err: network.Err}).Error()
 	}
 	return err.Error()
