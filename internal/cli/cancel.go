@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -17,15 +18,10 @@ func (a *app) cancelCommand() *cobra.Command {
 		Short: "Stop the active Run, or withdraw an operation that is waiting",
 		Long: `Stop the active Run, or withdraw an operation that is waiting.
 The engine finishes the calls that it has begun and saves state. A cancelled Run is not retried.`,
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	o := addOptions(command, "Show progress until the Run has stopped")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		c, ws, err := a.open(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, _ []string) error {
 		runs, err := c.runs(ctx, ws)
 		if err != nil {
 			return err
@@ -55,6 +51,6 @@ The engine finishes the calls that it has begun and saves state. A cancelled Run
 				return answer.Stopped(active.Name, run), nil
 			})
 		})
-	}
+	})
 	return command
 }

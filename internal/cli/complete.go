@@ -18,18 +18,14 @@ import (
 // completionTimeout keeps a cluster that does not answer from freezing the shell.
 const completionTimeout = 5 * time.Second
 
-func (a *app) completeWorkspaces(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+// complete completes a command's first argument with the names of one of Silken's kinds.
+func (a *app) complete(kind string) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return a.completeNames(command.Context(), v1alpha1.GroupVersion.WithKind(kind), "", typed)
 	}
-	return a.completeNames(command.Context(), v1alpha1.GroupVersion.WithKind("Workspace"), "", typed)
-}
-
-func (a *app) completeRotations(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return a.completeNames(command.Context(), v1alpha1.GroupVersion.WithKind("SecretRotation"), "", typed)
 }
 
 // completeEither completes a Workspace's name or, after rotation/, a SecretRotation's.
@@ -37,7 +33,7 @@ func (a *app) completeEither(command *cobra.Command, args []string, typed string
 	if prefix, _, qualified := strings.Cut(typed, "/"); qualified && len(args) == 0 && kindsByAlias[prefix] == kindRotation {
 		return a.completeNames(command.Context(), v1alpha1.GroupVersion.WithKind("SecretRotation"), prefix+"/", typed)
 	}
-	return a.completeWorkspaces(command, args, typed)
+	return a.complete("Workspace")(command, args, typed)
 }
 
 func (a *app) completeNamespaces(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -84,19 +84,15 @@ func describeObstacle(_ context.Context, _ *cluster, ws *v1alpha1.Workspace, sty
 }
 
 func (a *app) consentCommand(command *cobra.Command, to consent) *cobra.Command {
-	command.Args, command.ValidArgsFunction = takes, a.completeWorkspaces
+	command.Args, command.ValidArgsFunction = takes, a.complete("Workspace")
 	o := addOptions(command, waitForRun)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		c, ws, err := a.open(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, args []string) error {
 		id := to.pending(ws)
 		switch {
 		case id == "":
 			return fmt.Errorf("workspace %s has no %s to %s%s", ws.Name, to.noun, command.Name(), because(ws))
 		case len(args) == 1:
+			var err error
 			if ws, err = a.confirm(ctx, c, ws, to); err != nil {
 				return err
 			}
@@ -108,7 +104,7 @@ func (a *app) consentCommand(command *cobra.Command, to consent) *cobra.Command 
 				to.noun, id, ws.Name, view.Command(command.Name(), ws.Namespace, ws.Name))
 		}
 		return a.ask(ctx, c, o, ws, answer.Request{Annotation: to.annotation, Value: id}, fmt.Sprintf("%s %s %s", to.noun, id, to.done))
-	}
+	})
 	return command
 }
 

@@ -22,27 +22,23 @@ func (a *app) exportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
-				return a.completeWorkspaces(command, args, typed)
+				return a.complete("Workspace")(command, args, typed)
 			}
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
 	}
 	f := addFormat(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		c, workspace, err := a.open(command.Context(), args[0])
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, workspace *v1alpha1.Workspace, args []string) error {
+		run, err := c.runToExport(ctx, workspace)
 		if err != nil {
 			return err
 		}
-		run, err := c.runToExport(command.Context(), workspace)
-		if err != nil {
-			return err
-		}
-		result, err := checkout.Export(command.Context(), args[1], workspace, run.Spec.Target)
+		result, err := checkout.Export(ctx, args[1], workspace, run.Spec.Target)
 		if err != nil {
 			return err
 		}
 		return a.print(f, result, func(style text.Style) string { return drawExport(style, result) })
-	}
+	})
 	return command
 }
 

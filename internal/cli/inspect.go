@@ -19,7 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show a Workspace's revision, conditions, secrets and last runs, or list Workspaces",
 		Example: `  kubectl silken status -A
   kubectl apply -f db.yaml && kubectl silken status db --wait`,
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	o, everywhere := addOptions(command, "Show progress until the Workspace has settled, and exit with its result"), addAllNamespaces(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -67,7 +67,7 @@ func (a *app) treeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "tree [WORKSPACE]",
 		Short: "Show each Secret's way to its sinks, and the dependencies between Workspaces",
-		Args:  takes, ValidArgsFunction: a.completeWorkspaces,
+		Args:  takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	f, everywhere := addFormat(command), addAllNamespaces(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -94,21 +94,17 @@ func (a *app) treeCommand() *cobra.Command {
 func (a *app) historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history WORKSPACE", Short: "List a Workspace's Runs, the newest first",
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	f := addFormat(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		c, ws, err := a.open(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		runs, err := c.runs(command.Context(), ws)
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, _ []string) error {
+		runs, err := c.runs(ctx, ws)
 		if err != nil {
 			return err
 		}
 		history := view.NewHistory(runs)
 		return a.print(f, history, func(style text.Style) string { return history.Draw(style, time.Now()) })
-	}
+	})
 	return command
 }
 
@@ -116,7 +112,7 @@ func (a *app) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "audit [WORKSPACE]", Short: "List the secrets that are still in state, with the fix for each",
 		Example: "  kubectl silken audit -A --exit-code",
-		Args:    takes, ValidArgsFunction: a.completeWorkspaces,
+		Args:    takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	f, everywhere := addFormat(command), addAllNamespaces(command)
 	strict := command.Flags().Bool("exit-code", false, "Exit with 3 if a state holds a secret, or has not been audited")

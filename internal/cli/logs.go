@@ -19,15 +19,11 @@ func (a *app) logsCommand() *cobra.Command {
 		Long:  "Print the redacted log of the newest Run, or of the one with the given name or number.",
 		Example: `  kubectl silken logs db -f
   kubectl silken logs db 12`,
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	follow := command.Flags().BoolP("follow", "f", false, "Keep printing until the Run ends")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		c, ws, err := a.open(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		runs, err := c.runs(command.Context(), ws)
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, args []string) error {
+		runs, err := c.runs(ctx, ws)
 		if err != nil {
 			return err
 		}
@@ -39,12 +35,12 @@ func (a *app) logsCommand() *cobra.Command {
 		})
 		switch {
 		case at >= 0:
-			return a.printLog(command.Context(), c, &runs[at], *follow)
+			return a.printLog(ctx, c, &runs[at], *follow)
 		case len(args) > 1:
 			return fmt.Errorf("workspace %s has no Run %s; `kubectl silken history` lists those that are kept", ws.Name, args[1])
 		}
 		return fmt.Errorf("workspace %s has no Run yet%s", ws.Name, because(ws))
-	}
+	})
 	return command
 }
 

@@ -69,6 +69,17 @@ func (a *app) open(ctx context.Context, arg string) (*cluster, *v1alpha1.Workspa
 	return c, ws, err
 }
 
+// onWorkspace is the RunE of a command that begins by reading the Workspace which its first argument names.
+func (a *app) onWorkspace(run func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c, ws, err := a.open(command.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), c, ws, args)
+	}
+}
+
 // survey reads the Workspace that is named, or else all those of the namespace or the cluster.
 func (a *app) survey(ctx context.Context, args []string, everywhere bool) (*cluster, []v1alpha1.Workspace, error) {
 	if len(args) > 0 {
@@ -120,9 +131,9 @@ func (c *cluster) runs(ctx context.Context, ws *v1alpha1.Workspace) ([]v1alpha1.
 	return slices.DeleteFunc(list.Items, func(run v1alpha1.Run) bool { return run.Spec.Workspace.UID != ws.UID }), err
 }
 
-// reported reads one key of a Run's report. It is empty if the report has gone.
-func (c *cluster) reported(ctx context.Context, report, key string) (string, error) {
+// attachment reads a Run's log or plan. It is empty if the ConfigMap has gone.
+func (c *cluster) attachment(ctx context.Context, configMap, key string) (string, error) {
 	var found corev1.ConfigMap
-	err := c.get(ctx, report, &found)
+	err := c.get(ctx, configMap, &found)
 	return found.Data[key], client.IgnoreNotFound(err)
 }

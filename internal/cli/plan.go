@@ -31,7 +31,7 @@ With --ref, plan another git ref, apply nothing, and print Markdown. That runs t
 data sources with the Workspace's credentials, so plan only refs that you trust.`,
 		Example: `  kubectl silken plan db
   kubectl silken plan db --ref bigger-disk | gh pr comment --body-file -`,
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	f, ref := addFormat(command, formatMarkdown, formatText), command.Flags().String("ref", "", "Plan this git branch, tag or commit")
 	var timeout time.Duration
@@ -82,7 +82,7 @@ func (c *cluster) lastPlan(ctx context.Context, ws *v1alpha1.Workspace) (*view.P
 
 func (c *cluster) withText(ctx context.Context, plan *view.Plan) (_ *view.Plan, err error) {
 	if plan.Report != "" {
-		if plan.Text, err = c.reported(ctx, plan.Report, v1alpha1.ReportPlan); err != nil {
+		if plan.Text, err = c.attachment(ctx, plan.Report, v1alpha1.ReportPlan); err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,7 +20,7 @@ func (a *app) rotateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "rotate SECRETROTATION", Short: "Make a new value and deliver it now",
 		Example: "  kubectl silken rotate db-password --wait",
-		Args:    takes, ValidArgsFunction: a.completeRotations,
+		Args:    takes, ValidArgsFunction: a.complete("SecretRotation"),
 	}
 	o := addOptions(command, "Show progress until the value is in effect, and exit with the result")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -81,7 +80,7 @@ func (c *cluster) rotatable(ctx context.Context, name string) (*v1alpha1.SecretR
 
 // rotated shows the Runs of every Workspace that delivers a value, until the SecretRotation has an answer.
 func (w *waiter) rotated(ctx context.Context, asked *v1alpha1.SecretRotation, handled func(*v1alpha1.SecretRotation) bool) (result *answer.Answer, err error) {
-	d := &deliveries{waiter: w, busyAt: time.Now()}
+	d := &deliveries{waiter: w, followers: map[string]*follower{}, busyAt: time.Now()}
 	defer d.stop()
 	err = w.poll(ctx, func(ctx context.Context) (bool, error) {
 		rotation := &v1alpha1.SecretRotation{}
@@ -104,7 +103,7 @@ func (w *waiter) rotated(ctx context.Context, asked *v1alpha1.SecretRotation, ha
 // deliveries follows the Workspaces of a SecretRotation.
 type deliveries struct {
 	*waiter
-	followers []*follower
+	followers map[string]*follower
 	busyAt    time.Time
 	// setback is the answer of a Run that was to deliver the value, and failed or is held.
 	setback *answer.Answer
@@ -133,8 +132,8 @@ func (d *deliveries) step(ctx context.Context, rotation *v1alpha1.SecretRotation
 }
 
 func (d *deliveries) followerOf(ctx context.Context, workspace string, several bool) (*follower, error) {
-	if at := slices.IndexFunc(d.followers, func(f *follower) bool { return f.workspace == workspace }); at >= 0 {
-		return d.followers[at], nil
+	if f := d.followers[workspace]; f != nil {
+		return f, nil
 	}
 	ws, err := d.c.workspace(ctx, workspace)
 	if err != nil {
@@ -144,8 +143,8 @@ func (d *deliveries) followerOf(ctx context.Context, workspace string, several b
 	if several {
 		prefix = ws.Name + ": "
 	}
-	d.followers = append(d.followers, d.follow(ws, prefix))
-	return d.followers[len(d.followers)-1], nil
+	d.followers[workspace] = d.follow(ws, prefix)
+	return d.followers[workspace], nil
 }
 
 func (d *deliveries) stop() {

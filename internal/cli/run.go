@@ -27,7 +27,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long:  "Plan and apply now. The Run passes the Workspace's gates like any other.",
 		Example: `  kubectl silken run db --wait
   kubectl silken run db --replace 'aws_instance.web["a"]'`,
-		Args: takes, ValidArgsFunction: a.completeWorkspaces,
+		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	o, operation := addOptions(command, waitForRun), v1alpha1.Operation{Token: newToken()}
 	command.Flags().StringArrayVar(&operation.Replace, "replace", nil, "Replace the resource instance with this `address`; may be repeated")

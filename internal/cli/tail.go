@@ -23,7 +23,7 @@ const (
 type tail struct {
 	c   *cluster
 	log progress.Log
-	// done and cancel are set while the pod's log is being read. Only that reader touches log meanwhile.
+	// done and cancel are set while the pod's log is being read. Only that reader touches log until then.
 	done   chan error
 	cancel context.CancelFunc
 	// refused is set once the pod's log turns out to be forbidden.
@@ -61,7 +61,7 @@ func (t *tail) readPod(ctx context.Context, run *v1alpha1.Run, follow bool) erro
 	return t.log.ReadPod(stream)
 }
 
-// finish shows what is left of an ended Run's log. A runner that died wrote no report, but its pod is kept.
+// finish shows what is left of an ended Run's log. A runner that died left no attachment, but its pod is kept.
 func (t *tail) finish(ctx context.Context, run *v1alpha1.Run) error {
 	if t.done != nil {
 		defer time.AfterFunc(logLag, t.cancel).Stop()
@@ -69,11 +69,11 @@ func (t *tail) finish(ctx context.Context, run *v1alpha1.Run) error {
 		t.cancel()
 		t.done = nil
 	}
-	report, err := t.c.reported(ctx, names.Runner(run.Name), v1alpha1.ReportLog)
-	if err == nil && report == "" && run.Status.StartedAt != nil {
+	attached, err := t.c.attachment(ctx, names.Runner(run.Name), v1alpha1.ReportLog)
+	if err == nil && attached == "" && run.Status.StartedAt != nil {
 		return client.IgnoreNotFound(t.readPod(ctx, run, false))
 	}
-	t.log.ReadReport(report)
+	t.log.ReadAttachment(attached)
 	return err
 }
 

@@ -120,12 +120,12 @@ func (w *waiter) answered(ctx context.Context, asked *v1alpha1.Workspace, reques
 				return result, nil
 			}
 		}
-		var stands bool
-		request, stands = request.Current(ws)
+		var unchanged bool
+		request, unchanged = request.Current(ws)
 		switch {
 		case run != nil:
 			return nil, nil
-		case !stands:
+		case !unchanged:
 			return nil, exit(exitError, "the annotation %s was changed before a Run answered it", request.Annotation)
 		case because(ws) == because(asked) && time.Since(askedAt) < reactionTime:
 			return nil, nil

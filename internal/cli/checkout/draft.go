@@ -95,7 +95,7 @@ func (d *Draft) addVariables(ctx context.Context, dir string, set []variables.As
 		switch wanted := isSet || d.module.Required(name); {
 		case declared[name].Ephemeral && (wanted || fed[inputs.Source(name)]):
 			d.Config.EphemeralVars = append(d.Config.EphemeralVars, v1alpha1.EphemeralVar{Name: name, SecretKeyRef: d.key("Secret", name)})
-		case !wanted, isSet && d.inSource(ctx, dir, local.Position.File):
+		case !wanted, isSet && d.inOrigin(ctx, dir, local.Position.File):
 		case holdsSecret(d.module, declared[name]):
 			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{SecretKeyRef: d.key("Secret", name)}})
 		case isSet && local.Value.IsWhollyKnown():
@@ -108,7 +108,7 @@ func (d *Draft) addVariables(ctx context.Context, dir string, set []variables.As
 			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{ConfigMapKeyRef: d.key("ConfigMap", name)}})
 		}
 	}
-	d.Config.VarFiles = slices.DeleteFunc(slices.Clone(d.Config.VarFiles), func(file string) bool { return !d.inSource(ctx, dir, file) })
+	d.Config.VarFiles = slices.DeleteFunc(slices.Clone(d.Config.VarFiles), func(file string) bool { return !d.inOrigin(ctx, dir, file) })
 	return nil
 }
 

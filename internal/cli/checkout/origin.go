@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -59,8 +60,8 @@ func (d *Draft) useGit(ctx context.Context, dir string) bool {
 	return true
 }
 
-// inSource reports whether a runner would have a variable file.
-func (d *Draft) inSource(ctx context.Context, dir, file string) bool {
+// inOrigin reports whether a runner would have a variable file.
+func (d *Draft) inOrigin(ctx context.Context, dir, file string) bool {
 	return d.Config.Source.Git != nil && !filepath.IsAbs(file) && git(ctx, dir, "ls-files", "--", file) != ""
 }
 
@@ -111,11 +112,8 @@ func (d *Draft) embed(dir string) error {
 }
 
 func dataDirectory(dir string) string {
-	given := os.Getenv("TF_DATA_DIR")
-	switch {
-	case given == "":
-		return filepath.Join(dir, ".terraform")
-	case filepath.IsAbs(given):
+	given := cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform")
+	if filepath.IsAbs(given) {
 		return filepath.Clean(given)
 	}
 	return filepath.Join(dir, given)

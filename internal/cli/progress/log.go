@@ -7,7 +7,7 @@ import (
 )
 
 // Log passes on each line of one Run's log once, although it is read from several places and from the start each time:
-// from the pod, again if the connection breaks, and at last from the Run's report.
+// from the pod, again if the connection breaks, and at last from the Run's attachment.
 type Log struct {
 	Run  string
 	Emit func(line string)
@@ -18,8 +18,8 @@ type Log struct {
 // ReadPod reads the Run's part of the log of a pod, which may do several Runs in turn.
 func (l *Log) ReadPod(log io.Reader) error { return l.read(log, false) }
 
-// ReadReport reads the log in the Run's report.
-func (l *Log) ReadReport(log string) { _ = l.read(strings.NewReader(log), true) }
+// ReadAttachment reads the log that the Run left when it ended.
+func (l *Log) ReadAttachment(log string) { _ = l.read(strings.NewReader(log), true) }
 
 // Empty reports whether no line has been passed on.
 func (l *Log) Empty() bool { return l.shown == 0 }

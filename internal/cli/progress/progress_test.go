@@ -22,7 +22,7 @@ func TestEachLineOfARunIsShownOnceAndNoneOfAnothers(t *testing.T) {
 				t.Fatal(err)
 			}
 			if second == "report" {
-				log.ReadReport("one\ntwo\nthree\n")
+				log.ReadAttachment("one\ntwo\nthree\n")
 			} else if err := log.ReadPod(strings.NewReader(pod)); err != nil {
 				t.Fatal(err)
 			}

@@ -48,17 +48,6 @@ func indented(indent, message string) string {
 	return indent + strings.ReplaceAll(strings.TrimSpace(text.Block(message)), "\n", "\n"+indent) + "\n"
 }
 
-// byHealth colours text by the status of a Ready condition.
-func byHealth(style text.Style, ready metav1.ConditionStatus, s string) string {
-	switch ready {
-	case metav1.ConditionTrue:
-		return style.Good(s)
-	case metav1.ConditionFalse:
-		return style.Bad(s)
-	}
-	return style.Warn(s)
-}
-
 // withNamespaces drops a table's first column, the namespace, unless it is wanted.
 func withNamespaces(wanted bool, rows [][]string) [][]string {
 	if !wanted {

@@ -84,8 +84,8 @@ func rotates(rotation *v1alpha1.SecretRotation, ws *v1alpha1.Workspace, source s
 			(resource != nil && resource.Workspace == ws.Name && resource.Address == source))
 }
 
-// origin is empty for a value that the module makes itself.
-func (s Secret) origin() string {
+// from is empty for a value that the module makes itself.
+func (s Secret) from() string {
 	switch {
 	case s.Key != "":
 		return text.Line("Secret " + s.Secret + "/" + s.Key)

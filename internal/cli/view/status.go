@@ -49,10 +49,14 @@ func NewSummary(ws *v1alpha1.Workspace) Summary {
 }
 
 func (s Summary) health(style text.Style) string {
-	if s.Ready == metav1.ConditionTrue {
+	reason := cmp.Or(text.Line(s.Reason), "Not yet observed")
+	switch s.Ready {
+	case metav1.ConditionTrue:
 		return style.Good("Ready")
+	case metav1.ConditionFalse:
+		return style.Bad(reason)
 	}
-	return byHealth(style, s.Ready, cmp.Or(text.Line(s.Reason), "Not yet observed"))
+	return style.Warn(reason)
 }
 
 // Overview is several Workspaces.
@@ -99,13 +103,13 @@ type Status struct {
 func NewStatus(ws *v1alpha1.Workspace, runs []v1alpha1.Run, rotations []v1alpha1.SecretRotation) Status {
 	history := NewHistory(runs).Runs
 	return Status{
-		Summary: NewSummary(ws), Obstacles: ws.Status.Obstacles, Source: source(ws.Spec.Source), AttemptedRevision: ws.Status.LastAttemptedRevision,
+		Summary: NewSummary(ws), Obstacles: ws.Status.Obstacles, Source: origin(ws.Spec.Source), AttemptedRevision: ws.Status.LastAttemptedRevision,
 		Conditions: append([]metav1.Condition{}, ws.Status.Conditions...), Secrets: Secrets(ws, rotations),
 		SecretsInState: cmp.Or(ws.Status.Audit, &v1alpha1.Audit{}).Count, Runs: history[:min(len(history), statusRuns)],
 	}
 }
 
-func source(s v1alpha1.Source) string {
+func origin(s v1alpha1.Source) string {
 	described := "inline"
 	switch {
 	case s.Git != nil:
@@ -178,7 +182,7 @@ func (s Status) secrets(style text.Style, now time.Time) string {
 			}
 		}
 		sinks := secret.sinkLines(style, statusSinks)
-		rows = append(rows, []string{cell(secret.Source), cell(secret.origin()), secret.version(style), age(secret.DeliveredAt, now), next, sinks[0]})
+		rows = append(rows, []string{cell(secret.Source), cell(secret.from()), secret.version(style), age(secret.DeliveredAt, now), next, sinks[0]})
 		for _, sink := range sinks[1:] {
 			rows = append(rows, []string{"", "", "", "", "", sink})
 		}
@@ -193,7 +197,7 @@ func (s Status) runs(style text.Style, now time.Time) string {
 	return text.Table("  ", runRows(s.Runs, style, now))
 }
 
-// next lists the commands that the Workspace's standing calls for.
+// next lists the commands that the Workspace's status calls for.
 func (s Status) next() string {
 	var rows [][]string
 	suggest := func(when bool, why, verb string) {

@@ -127,8 +127,8 @@ func (s Secret) hang(parent *node, style text.Style) {
 	if s.Version > 0 || s.PendingVersion > 0 {
 		label += "  version " + s.version(style)
 	}
-	if origin := s.origin(); origin != "" {
-		parent = parent.child(origin + rotators)
+	if from := s.from(); from != "" {
+		parent = parent.child(from + rotators)
 	} else {
 		label += rotators
 	}

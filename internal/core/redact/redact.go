@@ -77,15 +77,15 @@ type writer struct {
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	if err := w.pass(string(p), false); err != nil {
+	if err := w.emit(string(p), false); err != nil {
 		return 0, err
 	}
 	return len(p), nil
 }
 
-func (w *writer) Close() error { return w.pass("", true) }
+func (w *writer) Close() error { return w.emit("", true) }
 
-func (w *writer) pass(text string, last bool) error {
+func (w *writer) emit(text string, last bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	ready := w.stream.next(text, last)
@@ -99,9 +99,9 @@ func (w *writer) pass(text string, last bool) error {
 // stream is the progress through one text.
 type stream struct {
 	redactor *Redactor
-	// held starts at the first place where more text could complete a match.
-	held string
-	// masked is how many bytes of held the last mask already stands for.
+	// pending starts at the first place where more text could complete a match.
+	pending string
+	// masked is how many bytes of pending the last mask already stands for.
 	masked int
 }
 
@@ -113,7 +113,7 @@ func (s *stream) next(more string, last bool) string {
 		s.redactor.add(s.redactor.more())
 	}
 	var out strings.Builder
-	index, text := s.redactor.index, s.held+more
+	index, text := s.redactor.index, s.pending+more
 	at, done := 0, s.masked
 	for ; ; at++ {
 		if at = index.skip(text, at); at == len(text) {
@@ -135,6 +135,6 @@ func (s *stream) next(more string, last bool) string {
 	if at > done {
 		out.WriteString(text[done:at])
 	}
-	s.held, s.masked = text[at:], max(done-at, 0)
+	s.pending, s.masked = text[at:], max(done-at, 0)
 	return out.String()
 }

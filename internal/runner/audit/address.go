@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -32,15 +33,7 @@ func parseAddress(text string) address {
 
 func isKey(segment string) bool { return segment[0] == '[' }
 
-func (a address) names() []string {
-	var names []string
-	for _, segment := range a {
-		if !isKey(segment) {
-			names = append(names, segment)
-		}
-	}
-	return names
-}
+func (a address) names() []string { return slices.DeleteFunc(slices.Clone(a), isKey) }
 
 func withoutKeys(text string) string { return strings.Join(parseAddress(text).names(), ".") }
 

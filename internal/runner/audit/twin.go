@@ -30,5 +30,5 @@ func (w *walker) leftToTwin(object node, name string, topLevel bool) bool {
 }
 
 func hasCompanion(object node, twin string) bool {
-	return object.at(twin+"_version").holds() || object.at(twin+"_revision").holds()
+	return object.at(twin+"_version").hasContent() || object.at(twin+"_revision").hasContent()
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -21,9 +22,7 @@ func (n node) keys() []string {
 	for _, tree := range []any{n.value, n.unknown} {
 		switch tree := tree.(type) {
 		case map[string]any:
-			for key := range tree {
-				keys = append(keys, key)
-			}
+			keys = slices.AppendSeq(keys, maps.Keys(tree))
 		case []any:
 			for i := range tree {
 				keys = append(keys, strconv.Itoa(i))
@@ -55,11 +54,11 @@ func (n node) isList() bool {
 	return list
 }
 
-// holds reports whether there is, or will be, anything in the node but nulls and empty values.
-func (n node) holds() bool {
+// hasContent reports whether there is, or will be, anything in the node but nulls and empty values.
+func (n node) hasContent() bool {
 	switch n.value.(type) {
 	case nil, map[string]any, []any:
-		return n.unknown == true || slices.ContainsFunc(n.keys(), func(key string) bool { return n.at(key).holds() })
+		return n.unknown == true || slices.ContainsFunc(n.keys(), func(key string) bool { return n.at(key).hasContent() })
 	}
 	return n.value != ""
 }
@@ -79,7 +78,7 @@ func (w *walker) walk(n node, address string, attribute []string) {
 	switch {
 	case n.sensitive == true:
 		// The keys of a sensitive value are as secret as the rest of it.
-		if n.holds() {
+		if n.hasContent() {
 			w.add(v1alpha1.SensitiveAttribute, address, attribute)
 		}
 		return
@@ -104,7 +103,7 @@ func outputFindings(name string, n node, sensitive bool) []Finding {
 	var w walker
 	if !sensitive {
 		w.walk(n, "output."+name, []string{name})
-	} else if n.holds() {
+	} else if n.hasContent() {
 		w.add(v1alpha1.SensitiveOutput, "output."+name, nil)
 	}
 	return w.found

@@ -60,7 +60,7 @@ func (s *configMapStore) Put(ctx context.Context, data []byte, at Revision) (Rev
 		metav1.SetMetaDataAnnotation(&found.ObjectMeta, writeAnnotation, write)
 		if err := s.kube.Update(ctx, found); err == nil {
 			return revisionOf(found), nil
-		} else if !changedMeanwhile(err) {
+		} else if !lostRace(err) {
 			return "", unavailable(s, "write", err)
 		}
 	}
@@ -79,7 +79,7 @@ func (s *configMapStore) Delete(ctx context.Context, at Revision) error {
 		delete(found.Annotations, writeAnnotation)
 		if err := s.kube.Update(ctx, found); err == nil {
 			return nil
-		} else if !changedMeanwhile(err) {
+		} else if !lostRace(err) {
 			return unavailable(s, "delete", err)
 		}
 	}
@@ -102,4 +102,4 @@ func revisionOf(found *corev1.ConfigMap) Revision {
 	return Revision(fmt.Sprintf("%s.%x", found.Annotations[writeAnnotation], sha256.Sum256([]byte(found.Data[recordField]))))
 }
 
-func changedMeanwhile(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }

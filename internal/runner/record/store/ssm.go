@@ -65,26 +65,12 @@ func (s *ssmStore) Get(ctx context.Context) ([]byte, Revision, error) {
 }
 
 func (s *ssmStore) Put(ctx context.Context, data []byte, at Revision) (Revision, error) {
-	head, err := s.head(ctx)
-	if err != nil {
-		return "", s.failed("write", err)
-	}
-	if head.revision() != at {
-		return "", conflict(s)
-	}
-	written, err := s.append(ctx, head, data, keptEntries)
+	written, err := s.append(ctx, at, data, keptEntries)
 	return written.revision(), s.failed("write", err)
 }
 
 func (s *ssmStore) Delete(ctx context.Context, at Revision) error {
-	head, err := s.head(ctx)
-	if err != nil || head.revision() == "" {
-		return s.failed("delete", err)
-	}
-	if head.revision() != at {
-		return conflict(s)
-	}
-	_, err = s.append(ctx, head, nil, 1)
+	_, err := s.append(ctx, at, nil, 1)
 	return s.failed("delete", err)
 }
 
@@ -115,7 +101,15 @@ func (s *ssmStore) head(ctx context.Context) (entry, error) {
 	return entry{}, nil
 }
 
-func (s *ssmStore) append(ctx context.Context, parent entry, data []byte, keep int) (entry, error) {
+// append takes the steps of a write. No data is a deletion, which has nothing to do if there is no record.
+func (s *ssmStore) append(ctx context.Context, at Revision, data []byte, keep int) (entry, error) {
+	parent, err := s.head(ctx)
+	if err != nil || (data == nil && parent.revision() == "") {
+		return entry{}, err
+	}
+	if parent.revision() != at {
+		return entry{}, errLost
+	}
 	next, parts := newEntry(parent, data)
 	for i, name := range next.partNames() {
 		if _, err := s.create(ctx, name, parts[i]); err != nil {
