@@ -69,6 +69,21 @@ func TestTheSameValuesStillHaveTheStoredFingerprints(t *testing.T) {
 	})
 }
 
+// Another fingerprint would look like a new value, and restart every consumer on upgrade.
+func TestARotationsKeyStillGivesItsValueTheStoredFingerprint(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		for _, file := range []string{converged, staged} {
+			all := r.load(t, file)
+			secrets := byName[*corev1.Secret](t, all)
+			value := func(name, field string) secret.Value { return secret.New(string(secrets[name].Data[field])) }
+			for name, rotation := range byName[*v1alpha1.SecretRotation](t, all) {
+				key, ref := secret.Key{Value: value(names.RotationKey(name), names.FingerprintKeyField)}, rotation.Spec.SecretKeyRef
+				same(t, "the fingerprint of "+name+" in "+file, key.Fingerprint(ref.Key, value(ref.Name, ref.Key)), rotation.Status.Fingerprint)
+			}
+		}
+	})
+}
+
 // A target is digested as JSON, so moving a field, or adding one that is written when empty, changes its digest.
 func TestEveryFieldOfATargetIsStillDigestedTheSame(t *testing.T) {
 	key := secret.Key{Value: secret.New("the key of target-digests.yaml")}

@@ -14,7 +14,7 @@ import (
 
 func TestStoredObjectsOpenWithNothingLost(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		for _, s := range slices.Concat(r.load(t, converged), r.load(t, everyField)) {
+		for _, s := range slices.Concat(r.load(t, converged), r.load(t, everyField), r.load(t, records), r.load(t, staged), r.load(t, published)) {
 			keeps(t, s.String(), s.json, s.object)
 		}
 	})

@@ -6,9 +6,14 @@
 //	every-field.yaml     objects that between them set every field, including those that only a failure sets
 //	target-digests.yaml  the digests of those objects' targets
 //	record.json          a record that sets every field
+//	records.yaml         a Workspace for each record store, with its key and Secret, and the record that is in a ConfigMap
+//	records-in-aws.yaml  the other two records, as S3 and Parameter Store held them
+//	staged.yaml          a rotation whose value is staged and delivered, and not yet published
+//	published.yaml       the SecretRotation and the live Secret once the release had published that value
+//	rescue.yaml          a state that the backend refused, as the runner kept it
 //
 // The tests store converged.yaml at any later date, under another namespace and at generation 1. So its objects name
-// their state keys, have intervals of a century and were never edited. Its secret values were made for it alone.
+// their state keys, have intervals of a century and were never edited. All secret values were made for the fixtures alone.
 package compat
 
 import (
@@ -37,6 +42,9 @@ import (
 const (
 	converged  = "converged.yaml"
 	everyField = "every-field.yaml"
+	records    = "records.yaml"
+	staged     = "staged.yaml"
+	published  = "published.yaml"
 )
 
 // release is a directory of testdata.
