@@ -69,6 +69,7 @@ test-integration: ## Run the tests that need the bed's tools and services. Run `
 	hack/with go test -tags integration $(BED_TEST_FLAGS) $(INTEGRATION_PACKAGES)
 
 test-e2e: ## Run the tests of the installed operator. Run `make up` first.
+	hack/bed/release >/dev/null
 	hack/with go test -tags e2e $(BED_TEST_FLAGS) ./test/e2e/...
 
 chaos: ## Soak 20 Workspaces in 200 faults. Run `make up` first. CHAOS_FLAGS=-chaos.seed=2 plays another script.

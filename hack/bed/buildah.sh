@@ -9,6 +9,18 @@ buildah() {
 # With a fixed timestamp, an image's id depends only on its content.
 build() { quietly buildah build --isolation chroot --pull-never --timestamp 0 "$@"; }
 
+# build_silken DIRECTORY ENGINE_BASE IMAGE
+build_silken() {
+	build --layers --tag "$3" \
+		--build-arg GO_IMAGE=localhost/bed-go \
+		--build-arg RUNTIME_IMAGE=localhost/bed-runtime \
+		--build-arg TOFU_IMAGE="$2" \
+		--volume "$(go env GOROOT):/go/root:ro" \
+		--volume "$(go env GOMODCACHE):/go/mod" \
+		--volume "$(go env GOCACHE):/go/cache" \
+		"$1"
+}
+
 content_tag() { buildah inspect --type image --format '{{.FromImageID}}' "$1" | cut -c1-12; }
 
 # load IMAGE copies an image to the node, under its content tag as well as its own.
