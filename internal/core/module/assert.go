@@ -22,13 +22,17 @@ func Tripped(text string) (address, attribute string, ok bool) {
 	return match[1], match[2], true
 }
 
-// AssertUnset is Bump, and also makes the engine fail if an instance of one of sinks is given a
+// AssertUnset rewrites the working copy so that each companion is its author's value plus the counts of
+// the sources that feed it. sources is what Trace returned, or a part of it; sinks with a Problem
+// are left alone. Every call starts from the original files, and needs no init after it.
+//
+// It also makes the engine fail if an instance of one of sinks is given a
 // value while its companion is null, missing or ignored. No bump can reach such an instance, and state
 // can't tell it from one that has no value either. The diagnostic does not show the value; Tripped
 // reads it. A value that is unknown in the plan is checked in the apply.
 func (c *Config) AssertUnset(sources []Source, counts map[string]int64, sinks []Sink) error {
-	r := newRewrite(c.calls)
-	if err := c.planBumps(r, sources, counts); err != nil {
+	r, err := c.planBumps(sources, counts)
+	if err != nil {
 		return err
 	}
 	if err := c.planAssertions(r, sinks); err != nil {

@@ -49,6 +49,14 @@ func (b body) argument(name string) *item {
 	return nil
 }
 
+// text returns an argument that needs no context, or else "".
+func (b body) text(name string) (text string) {
+	if it := b.argument(name); it != nil {
+		text, _ = literal(it.expr)
+	}
+	return text
+}
+
 // block returns the content of the blocks of a type that the language itself defines.
 func (b body) block(name string) body {
 	var content body

@@ -79,7 +79,7 @@ func TestABumpKeepsTheAuthorsExpressionInForceAndEveryLineInPlace(t *testing.T) 
 		for _, files := range []tree{tc.files, tc.files.asSavedOnWindows()} {
 			config, dir := files.load(t)
 			line := argumentOnDisk(t, dir, "last").position
-			must(t, config.Bump(config.Trace(nil), map[string]int64{"var.a": 2}))
+			must(t, config.AssertUnset(config.Trace(nil), map[string]int64{"var.a": 2}, nil))
 			if got := evaluate(t, argumentOnDisk(t, dir, "p_wo_version").expr); !got.RawEquals(tc.want) {
 				t.Errorf("case %d: got %#v, want %#v", i, got, tc.want)
 			}
@@ -101,7 +101,7 @@ func TestASharedCompanionGetsTheCountOfEachSourceOnce(t *testing.T) {
 		sources []Source
 		want    int64
 	}{{sources, 111}, {sources, 111}, {sources[1:], 101}, {nil, 1}} {
-		must(t, config.Bump(tc.sources, counts))
+		must(t, config.AssertUnset(tc.sources, counts, nil))
 		if got := evaluate(t, argumentOnDisk(t, dir, "all_wo_version").expr); !got.RawEquals(cty.NumberIntVal(tc.want)) {
 			t.Errorf("got %#v, want %d", got, tc.want)
 		}
@@ -122,12 +122,12 @@ func TestLinksAreNotWrittenThroughAndEverythingIsPutBack(t *testing.T) {
 	config, dir := files.load(t)
 	sources := config.Trace(nil)
 	for source, pair := range map[string][2]string{"var.a": {"real", "link"}, "var.b": {"link", "real"}} {
-		must(t, config.Bump(sources, map[string]int64{source: 1, "var.c": 1}))
+		must(t, config.AssertUnset(sources, map[string]int64{source: 1, "var.c": 1}, nil))
 		now := readTree(t, dir)
 		if !strings.Contains(now[pair[0]+"/main.tf"], "+ 1") || now[pair[1]+"/main.tf"] != code {
 			t.Errorf("bumping %s left %v", source, now)
 		}
-		must(t, config.Bump(sources, map[string]int64{source: 0}))
+		must(t, config.AssertUnset(sources, map[string]int64{source: 0}, nil))
 		if diff := cmp.Diff(files, readTree(t, dir)); diff != "" {
 			t.Errorf("after zero counts: %s", diff)
 		}
@@ -150,8 +150,8 @@ func TestARequestThatCannotBeMetChangesNoFile(t *testing.T) {
 	config, dir := files.load(t)
 	sources, counts := config.Trace([]Pair{{"t", "x.key", "y.serial"}}), map[string]int64{"var.a": 1}
 	for want, err := range map[string]error{
-		"is negative":              config.Bump(sources, map[string]int64{"var.a": -1}),
-		"not traced as a sink of":  config.Bump([]Source{{"var.a", []Sink{{Address: "t.other"}}}}, counts),
+		"is negative":              config.AssertUnset(sources, map[string]int64{"var.a": -1}, nil),
+		"not traced as a sink of":  config.AssertUnset([]Source{{"var.a", []Sink{{Address: "t.other"}}}}, counts, nil),
 		"not traced as a sink":     config.AssertUnset(sources, counts, []Sink{{Address: "t.other"}}),
 		"can't be checked from wh": config.AssertUnset(sources, counts, sources[0].Sinks),
 	} {

@@ -3,17 +3,13 @@ package module
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // LoadCheckout is Load for a person's directory, in which init may never have run. It follows local calls, and
 // others if they are installed; Unfollowed lists the rest. It passes over the files that an export wrote.
 func LoadCheckout(dir, dataDir, engine string) (*Config, error) {
 	return (&loader{engine: engine, checkout: true}).read(dir, dataDir)
-}
-
-type absentCall struct {
-	parent *call
-	name   string
 }
 
 // Unfollowed is a module call whose code is not on this machine.
@@ -28,10 +24,9 @@ type Unfollowed struct {
 // Unfollowed lists the calls that LoadCheckout could not read.
 func (c *Config) Unfollowed() (calls []Unfollowed) {
 	for _, absent := range c.absent {
-		block := absent.parent.dir.modules[absent.name]
 		calls = append(calls, Unfollowed{
-			Address: absent.parent.prefix + "module." + absent.name, Position: block.position,
-			Sources: absent.parent.scopeOf(block).sources(block.arguments),
+			Address: strings.TrimSuffix(absent.prefix, "."), Position: absent.block.position,
+			Sources: absent.parent.scopeOf(absent.block).sources(absent.block.arguments),
 		})
 	}
 	return calls
@@ -64,19 +59,11 @@ func (c *Config) Root() *Root {
 
 // Sensitive reports whether a root variable is declared so.
 func (c *Config) Sensitive(variable string) bool {
-	return c.calls[0].dir.setting(variable, "sensitive") == "true"
+	return c.calls[0].dir.settings[variable].text("sensitive") == "true"
 }
 
 // Required reports whether a root variable has no default.
-func (c *Config) Required(variable string) bool { return c.calls[0].dir.defaults[variable] == nil }
-
-// setting returns the text of an argument of a variable block, or "".
-func (d *directory) setting(variable, name string) (text string) {
-	if it := d.settings[variable].argument(name); it != nil {
-		text, _ = literal(it.expr)
-	}
-	return text
-}
+func (c *Config) Required(variable string) bool { return c.calls[0].dir.fallback(variable) == nil }
 
 // Directories are the real paths of the root module, which comes first, and of all that it calls.
 func (c *Config) Directories() (paths []string) {

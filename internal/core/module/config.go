@@ -18,7 +18,7 @@ type Config struct {
 	calls   []*call // the root first
 	wirings map[sinkKey][]wiring
 	undo    []func() error
-	absent  []absentCall
+	absent  []*call // those that LoadCheckout could not follow
 }
 
 // call is one use of a directory. The instances that count or for_each make of it are one call.
@@ -27,6 +27,7 @@ type call struct {
 	name     string
 	dir      *directory
 	parent   *call
+	block    *object // in the parent's directory
 	children map[string]*call
 	values   map[string]value // by reference, such as local.x
 }
@@ -46,6 +47,7 @@ func (l *loader) read(dir, dataDir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.Config = &Config{wirings: map[sinkKey][]wiring{}}
 	l.root, l.installed, l.directories = root, installed, map[string]*directory{}
 	if err := l.load(&call{}, "", root); err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ func (l *loader) read(dir, dataDir string) (*Config, error) {
 	if len(l.calls[0].dir.files) == 0 {
 		return nil, noFiles(l.engine)
 	}
-	return &Config{calls: l.calls, wirings: map[sinkKey][]wiring{}, absent: l.absent}, nil
+	return l.Config, nil
 }
 
 func resolve(base, path string) string {
@@ -84,14 +86,13 @@ func readManifest(dataDir string) (map[string]string, error) {
 }
 
 type loader struct {
+	*Config
 	root        string
 	engine      string
 	installed   map[string]string
 	directories map[string]*directory // by real path, so that two links to one directory share its edits
-	calls       []*call
 	// checkout is true for a person's directory, where init may be stale or never have run.
 	checkout bool
-	absent   []absentCall
 }
 
 var errNotInstalled = errors.New("the module is not installed: run init first")
@@ -103,17 +104,18 @@ func (l *loader) load(c *call, key, path string) (err error) {
 	c.children, c.values = map[string]*call{}, map[string]value{}
 	l.calls = append(l.calls, c)
 	for _, name := range slices.Sorted(maps.Keys(c.dir.modules)) {
+		child := &call{prefix: c.prefix + "module." + name + ".", name: name, parent: c, block: c.dir.modules[name]}
 		childKey := strings.TrimPrefix(key+"."+name, ".")
-		childPath, err := l.locate(c, name, childKey)
+		childPath, err := l.locate(child, childKey)
 		if l.checkout && errors.Is(err, errNotInstalled) {
-			l.absent = append(l.absent, absentCall{c, name})
+			l.absent = append(l.absent, child)
 			continue
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %smodule.%s: %w", c.dir.modules[name].position, c.prefix, name, err)
+			return fmt.Errorf("%s: %smodule.%s: %w", child.block.position, c.prefix, name, err)
 		}
-		c.children[name] = &call{prefix: c.prefix + "module." + name + ".", name: name, parent: c}
-		if err := l.load(c.children[name], childKey, childPath); err != nil {
+		c.children[name] = child
+		if err := l.load(child, childKey, childPath); err != nil {
 			return err
 		}
 	}
@@ -140,13 +142,13 @@ func (l *loader) directory(path string) (*directory, error) {
 	return d, nil
 }
 
-func (l *loader) locate(parent *call, name, key string) (string, error) {
-	source := parent.dir.modules[name].source()
+func (l *loader) locate(child *call, key string) (string, error) {
+	source := child.block.meta.text("source")
 	local := strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
 	path, installed := l.installed[key]
 	switch {
 	case local && (!installed || l.checkout):
-		path = filepath.Join(parent.dir.path, source)
+		path = filepath.Join(child.parent.dir.path, source)
 	case !installed:
 		return "", errNotInstalled
 	}
@@ -160,18 +162,10 @@ func (l *loader) locate(parent *call, name, key string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for c := parent; c != nil; c = c.parent {
+	for c := child.parent; c != nil; c = c.parent {
 		if c.dir.path == path {
 			return "", errors.New("the module calls itself: check its source")
 		}
 	}
 	return path, nil
-}
-
-// source is a module block's, or "" if that is computed.
-func (o *object) source() (source string) {
-	if it := o.meta.argument("source"); it != nil {
-		source, _ = literal(it.expr)
-	}
-	return source
 }

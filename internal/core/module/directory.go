@@ -67,8 +67,7 @@ type directory struct {
 	path       string
 	files      []*file
 	variables  map[string]Variable
-	defaults   map[string]*item // by variable
-	settings   map[string]body  // by variable
+	settings   map[string]body // by variable
 	locals     map[string]*item
 	outputs    map[string]*item
 	modules    map[string]*object
@@ -96,7 +95,7 @@ func readDirectory(root, path, engine string, skipExported bool) (*directory, er
 		return nil, err
 	}
 	d := &directory{
-		path: path, variables: map[string]Variable{}, defaults: map[string]*item{}, locals: map[string]*item{}, outputs: map[string]*item{},
+		path: path, variables: map[string]Variable{}, locals: map[string]*item{}, outputs: map[string]*item{},
 		modules: map[string]*object{}, resources: map[string]*object{}, ephemerals: map[string]*object{}, settings: map[string]body{},
 	}
 	for _, name := range names {
@@ -166,12 +165,12 @@ func (d *directory) mergeVariable(name string, declared declaration) error {
 		}
 		v.Typed = true
 	}
-	if it := declared.body.argument("default"); it != nil {
-		d.defaults[name] = it
-	}
 	d.variables[name], d.settings[name] = v, d.settings[name].overriddenBy(declared.body)
 	return nil
 }
+
+// fallback is a variable's default, or nil.
+func (d *directory) fallback(variable string) *item { return d.settings[variable].argument("default") }
 
 func typeConstraint(expr hclsyntax.Expression) (cty.Type, hcl.Diagnostics) {
 	// The engine still takes these two without an element type.

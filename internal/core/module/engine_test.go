@@ -148,7 +148,7 @@ ephemeral "probe_lease" "l" {
 	w.expectWritten()
 
 	w.values["n"] = "4"
-	must(t, w.Bump(w.Trace([]Pair{{"probe_odd", "material", "epoch"}}), map[string]int64{"var.a": 2}))
+	must(t, w.AssertUnset(w.Trace([]Pair{{"probe_odd", "material", "epoch"}}), map[string]int64{"var.a": 2}, nil))
 	w.expectWritten(written...)
 	for _, shape := range shapes {
 		w.expect(shape.name, shape.attribute, "new")
@@ -251,12 +251,12 @@ func TestCallsOfLocalGitAndRegistryModulesBumpIndependently(t *testing.T) {
 	sources := w.Trace(nil)
 
 	w.values["a"] = "a1"
-	must(t, w.Bump(sources, map[string]int64{"var.a": 1}))
+	must(t, w.AssertUnset(sources, map[string]int64{"var.a": 1}, nil))
 	fedByA := []string{"one", "k", "l", "git", "registry-a", "local-a"}
 	w.expectWritten(fedByA...)
 
 	w.values["b"] = "b1"
-	must(t, w.Bump(sources, map[string]int64{"var.a": 1, "var.b": 3}))
+	must(t, w.AssertUnset(sources, map[string]int64{"var.a": 1, "var.b": 3}, nil))
 	w.expectWritten("two", "registry-b", "local-b")
 	for _, name := range fedByA {
 		w.expect(name, "value_wo", "a1")

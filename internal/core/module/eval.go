@@ -86,19 +86,20 @@ func (s *scope) eval(expr hclsyntax.Expression) value {
 	return v.blurred()
 }
 
-func (s *scope) evalEach(exprs []hclsyntax.Expression) []value {
-	values := make([]value, len(exprs))
+// each converts every expression.
+func each[T any](exprs []hclsyntax.Expression, convert func(hclsyntax.Expression) T) []T {
+	results := make([]T, len(exprs))
 	for i, expr := range exprs {
-		values[i] = s.eval(expr)
+		results[i] = convert(expr)
 	}
-	return values
+	return results
 }
 
 func (s *scope) template(e *hclsyntax.TemplateExpr) value {
 	if e.IsStringLiteral() {
 		return s.eval(e.Parts[0])
 	}
-	return mix(s.evalEach(e.Parts)...)
+	return mix(each(e.Parts, s.eval)...)
 }
 
 func traverse(v value, steps hcl.Traversal) value {

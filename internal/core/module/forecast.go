@@ -53,7 +53,7 @@ func (k constants) disabled(c *call, o *object) bool {
 	if k.none(c, o.meta.argument("count")) || k.none(c, o.meta.argument("for_each")) || k.none(c, o.meta.argument("enabled")) {
 		return true
 	}
-	return c.parent != nil && k.disabled(c.parent, c.parent.dir.modules[c.name])
+	return c.parent != nil && k.disabled(c.parent, c.block)
 }
 
 // unrepeated reports whether g is in a dynamic block that makes no block.
@@ -113,16 +113,16 @@ func (k constants) variable(c *call, name string) cty.Value {
 	declared, found := c.dir.variables[name]
 	v, set := k.given[name]
 	if c.parent != nil {
-		argument := c.parent.dir.modules[c.name].arguments.argument(name)
+		argument := c.block.arguments.argument(name)
 		if set = argument != nil; set {
 			v = k.eval(c.parent, argument.expr)
 		}
 	}
-	fallback := c.dir.defaults[name]
+	fallback := c.dir.fallback(name)
 	switch {
 	case !found, c.parent == nil && declared.Ephemeral, !set && fallback == nil:
 		return cty.DynamicVal
-	case fallback != nil && (!set || v.IsNull() && c.dir.setting(name, "nullable") == "false"):
+	case fallback != nil && (!set || v.IsNull() && c.dir.settings[name].text("nullable") == "false"):
 		v = k.eval(c, fallback.expr)
 	}
 	converted, err := convert.Convert(v, declared.Type)

@@ -10,7 +10,7 @@ import (
 // function keeps parts apart through the functions that only move them around. The result of any
 // other may depend on all of its arguments.
 func (s *scope) function(e *hclsyntax.FunctionCallExpr) value {
-	args := s.evalEach(e.Args)
+	args := each(e.Args, s.eval)
 	if len(args) == 0 {
 		return value{}
 	}

@@ -89,7 +89,7 @@ func TestGeneratedModulesAreNeverLeftStale(t *testing.T) {
 					}
 				}
 				counts["var."+input]++
-				must(t, subject.Bump(sources, counts))
+				must(t, subject.AssertUnset(sources, counts, nil))
 				var sinks []string
 				for _, sink := range sources[i].Sinks {
 					sinks = append(sinks, sink.Address)

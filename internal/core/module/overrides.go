@@ -12,11 +12,11 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 )
 
-// Overrides returns, by path, new files that have the effect of Bump and leave the author's files as they are.
+// Overrides returns, by path, new files that have the effect of AssertUnset's bumps and leave the author's files as they are.
 // It writes nothing.
 func (c *Config) Overrides(sources []Source, counts map[string]int64) (map[string][]byte, error) {
-	r := newRewrite(c.calls)
-	if err := c.planBumps(r, sources, counts); err != nil {
+	r, err := c.planBumps(sources, counts)
+	if err != nil {
 		return nil, err
 	}
 	files := map[string][]byte{}

@@ -65,12 +65,11 @@ func (c *call) variable(name string) value {
 		return value{}
 	}
 	return c.once("var."+name, func() value {
-		block := c.parent.dir.modules[c.name]
-		it := block.arguments.argument(name)
+		it := c.block.arguments.argument(name)
 		if it == nil {
 			return value{}
 		}
-		return c.parent.scopeOf(block).eval(it.expr).as(declared.Type)
+		return c.parent.scopeOf(c.block).eval(it.expr).as(declared.Type)
 	})
 }
 
@@ -80,26 +79,24 @@ func (c *call) module(name string, steps hcl.Traversal) value {
 	if !ok {
 		return value{}
 	}
-	meta := c.dir.modules[name].meta
+	meta := child.block.meta
 	counted, keyed := meta.argument("count") != nil, meta.argument("for_each") != nil
-	if counted || keyed {
-		if len(steps) == 0 {
-			return value{list: counted, object: keyed, rest: new(child.outputs())}.sealed()
-		}
-		if steps = steps[1:]; len(steps) > 0 {
-			return traverse(child.output(stepKey(steps[0])), steps[1:]).blurred()
-		}
-		return child.outputs().blurred()
+	if !counted && !keyed {
+		return child.selected(steps)
 	}
 	if len(steps) == 0 {
-		return child.outputs()
+		return value{list: counted, object: keyed, rest: new(child.selected(nil))}.sealed()
 	}
-	return traverse(child.output(stepKey(steps[0])), steps[1:])
+	return child.selected(steps[1:]).blurred()
 }
 
 func (c *call) output(name string) value { return c.named("output."+name, c.dir.outputs[name]) }
 
-func (c *call) outputs() value {
+// selected is the part of one instance's outputs that steps name.
+func (c *call) selected(steps hcl.Traversal) value {
+	if len(steps) > 0 {
+		return traverse(c.output(stepKey(steps[0])), steps[1:])
+	}
 	b := builder{whole: value{object: true}}
 	for name := range c.dir.outputs {
 		b.put(value{text: &name}, c.output(name))

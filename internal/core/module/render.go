@@ -33,7 +33,7 @@ func render(expr hclsyntax.Expression) string {
 			return render(e.Parts[0])
 		}
 		// The empty part keeps a lone interpolation a string.
-		return `"${` + strings.Join(append(renderEach(e.Parts), `""`), "}${") + `}"`
+		return `"${` + strings.Join(append(each(e.Parts, render), `""`), "}${") + `}"`
 	case *hclsyntax.TemplateJoinExpr:
 		return `join("", ` + render(e.Tuple) + ")"
 	case *hclsyntax.ScopeTraversalExpr:
@@ -53,27 +53,19 @@ func render(expr hclsyntax.Expression) string {
 	case *hclsyntax.UnaryOpExpr:
 		return "(" + operators[e.Op] + render(e.Val) + ")"
 	case *hclsyntax.TupleConsExpr:
-		return "[" + strings.Join(renderEach(e.Exprs), ", ") + "]"
+		return "[" + strings.Join(each(e.Exprs, render), ", ") + "]"
 	case *hclsyntax.ObjectConsExpr:
 		return renderObject(e)
 	case *hclsyntax.ForExpr:
 		return renderFor(e)
 	case *hclsyntax.FunctionCallExpr:
-		arguments := strings.Join(renderEach(e.Args), ", ")
+		arguments := strings.Join(each(e.Args, render), ", ")
 		if e.ExpandFinal {
 			arguments += " ..."
 		}
 		return e.Name + "(" + arguments + ")"
 	}
 	return "?" // Syntax newer than this code. It does not parse, so the edit is refused.
-}
-
-func renderEach(exprs []hclsyntax.Expression) []string {
-	texts := make([]string, len(exprs))
-	for i, expr := range exprs {
-		texts[i] = render(expr)
-	}
-	return texts
 }
 
 func renderValue(v cty.Value) string { return string(hclwrite.TokensForValue(v).Bytes()) }

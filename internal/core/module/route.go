@@ -93,7 +93,7 @@ func (r *route) reference(c *call, t hcl.Traversal) {
 
 func (r *route) variable(c *call, name string, steps hcl.Traversal) {
 	if c.parent != nil {
-		if argument := c.parent.dir.modules[c.name].arguments.argument(name); argument != nil {
+		if argument := c.block.arguments.argument(name); argument != nil {
 			r.follow(c.parent, argument.expr, steps)
 			return
 		}
@@ -107,7 +107,7 @@ func (r *route) variable(c *call, name string, steps hcl.Traversal) {
 		r.parts = append(r.parts, renderValue(value))
 		return
 	}
-	if fallback := c.dir.defaults[name]; fallback != nil {
+	if fallback := c.dir.fallback(name); fallback != nil {
 		r.follow(c, fallback.expr, steps)
 	}
 }

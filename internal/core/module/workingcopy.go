@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// Restore puts back the files and links that Bump or AssertUnset changed, and removes those they added.
+// Restore puts back the files and links that AssertUnset changed, and removes those they added.
 func (c *Config) Restore() error {
 	for len(c.undo) > 0 {
 		last := len(c.undo) - 1
