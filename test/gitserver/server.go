@@ -3,27 +3,19 @@
 package gitserver
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/base64"
-	"encoding/pem"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/cgi"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
-	"time"
+
+	"github.com/silken-operator/silken/test/webserver"
 )
 
 // Server is a repository and the HTTP server in front of it.
@@ -49,20 +41,13 @@ type Request struct{ Path, Authorization string }
 // Start serves an empty repository over HTTP on a free port of listenIP until the test ends.
 func Start(t testing.TB, listenIP string) *Server {
 	t.Helper()
-	s, web := prepare(t, listenIP)
-	web.Start()
-	s.URL = web.URL + "/repo.git"
-	return s
+	return start(t, listenIP, false)
 }
 
 // StartTLS is like Start, with HTTPS and a certificate of its own.
 func StartTLS(t testing.TB, listenIP string) *Server {
 	t.Helper()
-	s, web := prepare(t, listenIP)
-	web.TLS = &tls.Config{Certificates: []tls.Certificate{s.certify()}}
-	web.StartTLS()
-	s.URL = web.URL + "/repo.git"
-	return s
+	return start(t, listenIP, true)
 }
 
 // RequireBasicAuth refuses HTTP requests that lack this user name and password.
@@ -94,7 +79,7 @@ func (s *Server) admit(r *http.Request) bool {
 	return s.required == "" || s.required == authorization
 }
 
-func prepare(t testing.TB, listenIP string) (*Server, *httptest.Server) {
+func start(t testing.TB, listenIP string, secure bool) *Server {
 	t.Helper()
 	root := t.TempDir()
 	s := &Server{Dir: filepath.Join(root, "repo.git"), t: t, listenIP: listenIP}
@@ -103,10 +88,8 @@ func prepare(t testing.TB, listenIP string) (*Server, *httptest.Server) {
 
 	git, err := exec.LookPath("git")
 	s.check(err)
-	// Tests provoke failures on purpose, and read them from the client's side.
-	quiet := log.New(io.Discard, "", 0)
 	backend := &cgi.Handler{
-		Path: git, Args: []string{"http-backend"}, Logger: quiet, Stderr: io.Discard,
+		Path: git, Args: []string{"http-backend"}, Logger: log.New(io.Discard, "", 0), Stderr: io.Discard,
 		Env: append(environment(), "GIT_PROJECT_ROOT="+root, "GIT_HTTP_EXPORT_ALL=1"),
 	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -117,33 +100,9 @@ func prepare(t testing.TB, listenIP string) (*Server, *httptest.Server) {
 		}
 		backend.ServeHTTP(w, r)
 	})
-	web := &httptest.Server{Listener: s.listen(), Config: &http.Server{Handler: handler, ErrorLog: quiet}}
-	t.Cleanup(web.Close)
-	return s, web
-}
-
-func (s *Server) listen() net.Listener {
-	s.t.Helper()
-	listener, err := net.Listen("tcp", net.JoinHostPort(s.listenIP, "0"))
-	s.check(err)
-	return listener
-}
-
-func (s *Server) certify() tls.Certificate {
-	s.t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	s.check(err)
-	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "gitserver"},
-		IPAddresses: []net.IP{net.ParseIP(s.listenIP)},
-		NotBefore:   time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-		IsCA: true, BasicConstraintsValid: true,
-		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	s.check(err)
-	s.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+	origin, ca := webserver.Start(t, listenIP, secure, handler)
+	s.URL, s.CA = origin+"/repo.git", ca
+	return s
 }
 
 func (s *Server) check(err error) {

@@ -31,7 +31,8 @@ func (s *Server) ServeSSH() SSH {
 	}}
 	config.AddHostKey(host)
 
-	listener := s.listen()
+	listener, err := net.Listen("tcp", net.JoinHostPort(s.listenIP, "0"))
+	s.check(err)
 	s.t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {

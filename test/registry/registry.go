@@ -3,19 +3,10 @@ package registry
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +15,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/silken-operator/silken/test/webserver"
 )
 
 // Server is a registry with one repository.
@@ -48,43 +41,25 @@ type Server struct {
 // Start serves an empty repository over HTTP on a free port of listenIP until the test ends.
 func Start(t testing.TB, listenIP string) *Server {
 	t.Helper()
-	s, web := prepare(t, listenIP, "http")
-	web.Start()
-	return s
+	return start(t, listenIP, false)
 }
 
 // StartTLS is like Start, with HTTPS and a certificate of its own.
 func StartTLS(t testing.TB, listenIP string) *Server {
 	t.Helper()
-	s, web := prepare(t, listenIP, "https")
-	public, private, err := ed25519.GenerateKey(nil)
-	s.check(err)
-	own := &x509.Certificate{
-		Subject: pkix.Name{CommonName: s.Host}, IPAddresses: []net.IP{net.ParseIP(listenIP)},
-		NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
-	}
-	der, err := x509.CreateCertificate(rand.Reader, own, own, public, private)
-	s.check(err)
-	s.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
-	web.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}
-	web.StartTLS()
-	return s
+	return start(t, listenIP, true)
 }
 
-func prepare(t testing.TB, listenIP, scheme string) (*Server, *httptest.Server) {
+func start(t testing.TB, listenIP string, secure bool) *Server {
 	t.Helper()
 	s := &Server{t: t, Mux: http.NewServeMux(), tags: map[string]digest.Digest{}, content: map[digest.Digest][]byte{}}
-	listener, err := net.Listen("tcp", net.JoinHostPort(listenIP, "0"))
-	s.check(err)
-	s.Host = listener.Addr().String()
-	s.URL, s.origin = "oci://"+s.Host+"/acme/module", scheme+"://"+s.Host
 	s.Mux.HandleFunc("GET /token", s.serveToken)
 	s.Mux.HandleFunc("GET /v2/{$}", s.serveContent)
 	s.Mux.HandleFunc("GET /v2/acme/module/{kind}/{ref}", s.serveContent)
-	// Tests provoke failures on purpose, and read them from the client's side.
-	web := &httptest.Server{Listener: listener, Config: &http.Server{Handler: s.Mux, ErrorLog: log.New(io.Discard, "", 0)}}
-	t.Cleanup(web.Close)
-	return s, web
+	s.origin, s.CA = webserver.Start(t, listenIP, secure, s.Mux)
+	_, s.Host, _ = strings.Cut(s.origin, "://")
+	s.URL = "oci://" + s.Host + "/acme/module"
+	return s
 }
 
 // RequireLogin admits only clients that have exchanged this user name and password for a token.
@@ -109,7 +84,9 @@ func (s *Server) Push(tag string, layers ...Layer) string {
 		manifest.Layers = append(manifest.Layers, ocispec.Descriptor{MediaType: layer.MediaType, Digest: id, Size: int64(len(layer.Content))})
 	}
 	raw, err := json.Marshal(manifest)
-	s.check(err)
+	if err != nil {
+		s.t.Fatalf("registry: %v", err)
+	}
 	id := digest.FromBytes(raw)
 	s.tags[tag], s.content[id] = id, raw
 	return id.String()
@@ -170,11 +147,4 @@ func (s *Server) serveContent(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Docker-Content-Digest", id.String())
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
-}
-
-func (s *Server) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatalf("registry: %v", err)
-	}
 }

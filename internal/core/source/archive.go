@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"strings"
 )
 
@@ -85,7 +86,7 @@ func zipFile(archive *io.SectionReader, visit func(entry) error) error {
 	if err != nil {
 		return err
 	}
-	index.lifted = true
+	index.left = math.MaxInt // The files themselves have limits of their own.
 	for _, file := range members.File {
 		if err := visitZipped(file, visit); err != nil {
 			return err
@@ -116,15 +117,14 @@ func visitZipped(file *zip.File, visit func(entry) error) error {
 	return visit(e)
 }
 
-// rationed refuses to read more than left, until that is lifted.
+// rationed refuses to read more than left.
 type rationed struct {
 	io.ReaderAt
-	left   int
-	lifted bool
+	left int
 }
 
 func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= len(p); r.left < 0 && !r.lifted {
+	if r.left -= len(p); r.left < 0 {
 		return 0, overLimit(maxZipIndexBytes>>20, "MiB of file names")
 	}
 	return r.ReaderAt.ReadAt(p, offset)

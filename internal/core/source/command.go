@@ -2,12 +2,12 @@ package source
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -30,17 +30,11 @@ type client struct {
 }
 
 func (g Git) newClient(scratch string) (*client, error) {
-	scratch, err := filepath.Abs(scratch)
+	home, err := freshDir(scratch, "git-"+rand.Text())
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(scratch, 0o700); err != nil {
-		return nil, err
-	}
-	c := &client{source: g}
-	if c.home, err = os.MkdirTemp(scratch, "git-"); err != nil {
-		return nil, err
-	}
+	c := &client{source: g, home: home}
 	if c.env, err = g.writeCredentials(c.home); err != nil {
 		c.close()
 		return nil, err

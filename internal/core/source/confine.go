@@ -1,7 +1,9 @@
 package source
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,6 +36,25 @@ func Confine(dir string) error {
 		return invalid("the symbolic link %q leads outside the source, or in a loop; "+
 			"remove it, or give it a relative target inside the source", name)
 	})
+}
+
+// fill has write put a source into dir, which must be empty or absent. The result has
+// passed Confine. If it does not, or write fails, dir is gone.
+func fill(dir string, write func() error) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+		return cmp.Or(err, fmt.Errorf("cannot check out into %s: it is not empty", dir))
+	}
+	err := write()
+	if err == nil {
+		err = Confine(dir)
+	}
+	if err != nil {
+		_ = os.RemoveAll(dir)
+	}
+	return err
 }
 
 // ModuleDir returns the directory that a spec's source.path names inside dir.

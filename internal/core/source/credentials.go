@@ -35,17 +35,20 @@ func (g Git) Env(scratch string) ([]string, error) {
 	if g.URL == "" {
 		return limits(os.DevNull), nil
 	}
-	dir, err := filepath.Abs(filepath.Join(scratch, "git-credentials"))
+	dir, err := freshDir(scratch, "git-credentials")
 	if err != nil {
 		return nil, err
 	}
-	if err := os.RemoveAll(dir); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
 	return g.writeCredentials(dir)
+}
+
+// freshDir makes an empty, private directory under scratch, and returns its absolute path.
+func freshDir(scratch, name string) (string, error) {
+	dir, err := filepath.Abs(filepath.Join(scratch, name))
+	if err != nil {
+		return "", err
+	}
+	return dir, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 }
 
 func limits(config string) []string {

@@ -32,11 +32,8 @@ func EngineEnv(spec v1alpha1.Source, auth map[string]secret.Value, scratch strin
 	if err != nil {
 		return nil, err
 	}
-	dir, err := filepath.Abs(filepath.Join(scratch, "registry-credentials"))
+	dir, err := freshDir(scratch, "registry-credentials")
 	if err != nil {
-		return nil, err
-	}
-	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
 	// The engine reaches registries by HTTPS only. And with an SSH URL, the password is a key's passphrase.

@@ -45,29 +45,12 @@ func (g Git) Fetch(ctx context.Context, commit, dir, scratch string) error {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	if err := makeEmptyDir(dir); err != nil {
-		return err
-	}
-	if err = c.checkOut(ctx, commit, dir); err == nil {
-		return nil
-	}
-	_ = os.RemoveAll(dir)
+	err = fill(dir, func() error { return c.checkOut(ctx, commit, dir) })
 	if said(err, noSuchCommit) {
 		return failure.New(v1alpha1.ReasonRefNotFound,
 			"commit %s does not exist in %s; push it, or set source.git.ref to a branch, tag or commit that exists", commit, g.URL)
 	}
 	return g.Diagnose(err)
-}
-
-func makeEmptyDir(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if len(entries) > 0 {
-		return fmt.Errorf("cannot check out into %s: it is not empty", dir)
-	}
-	return err
 }
 
 func said(err error, pattern *regexp.Regexp) bool {
@@ -100,10 +83,7 @@ func (c *client) checkOut(ctx context.Context, commit, dir string) error {
 	if err := c.run(ctx, nil, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(gitDir); err != nil {
-		return err
-	}
-	return Confine(dir)
+	return os.RemoveAll(gitDir)
 }
 
 func (c *client) download(ctx context.Context, commit, gitDir string, limit int64) error {

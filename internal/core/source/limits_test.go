@@ -88,7 +88,8 @@ func TestAHundredThousandRefsAreWithinTheLimits(t *testing.T) {
 	server := gitserver.StartTLS(t, loopback)
 	commit := server.Commit("main", files{"f": "1"})
 	addRefs(t, server, commit, 100_000)
-	g := Git{URL: server.URL, Auth: auth(files{"ca.crt": server.CA})}
+	// Git holds the authorities in memory too, and a system has about this many.
+	g := Git{URL: server.URL, Auth: auth(files{"ca.crt": strings.Repeat(server.CA, 100)})}
 	gomega.NewWithT(t).Expect(g.resolve(t.Context(), t.TempDir())).To(gomega.Equal(commit))
 }
 

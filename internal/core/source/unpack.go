@@ -34,21 +34,17 @@ type download struct {
 	saveAs string
 }
 
-// unpack checks the digest, then the names and limits, and only then writes into dir, which
-// must be empty or absent. The result has passed Confine. After a failure, dir is gone.
+// unpack checks the digest, then the names and limits, and only then fills dir.
 // An error of the network is returned as it is.
-func (d download) unpack(ctx context.Context, dir string) (err error) {
-	if err := makeEmptyDir(dir); err != nil {
-		return err
+func (d download) unpack(ctx context.Context, dir string) error {
+	err := fill(dir, func() error { return d.write(ctx, dir) })
+	if problem, ok := errors.AsType[refusal](err); ok {
+		return invalid("%s %s", d.name, problem)
 	}
-	defer func() {
-		if problem, ok := errors.AsType[refusal](err); ok {
-			err = invalid("%s %s", d.name, problem)
-		}
-		if err != nil {
-			_ = os.RemoveAll(dir)
-		}
-	}()
+	return err
+}
+
+func (d download) write(ctx context.Context, dir string) error {
 	// The archive goes on disk, since temporary files count against memory.
 	file, err := os.Create(cmp.Or(d.saveAs, filepath.Join(dir, "archive")))
 	if err != nil {
@@ -64,10 +60,7 @@ func (d download) unpack(ctx context.Context, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := extract(ctx, d.format, io.NewSectionReader(file, 0, size), dir); err != nil {
-		return blameArchive(ctx, err)
-	}
-	return Confine(dir)
+	return blameArchive(ctx, extract(ctx, d.format, io.NewSectionReader(file, 0, size), dir))
 }
 
 func (d download) receive(file io.Writer) (size int64, err error) {
@@ -97,7 +90,7 @@ func wrongDigest(name string, want digest.Digest) error {
 // blameArchive takes any error that is not this machine's for a fault in the archive.
 func blameArchive(ctx context.Context, err error) error {
 	_, refused := errors.AsType[refusal](err)
-	if _, local := errors.AsType[syscall.Errno](err); refused || local || ctx.Err() != nil {
+	if _, local := errors.AsType[syscall.Errno](err); err == nil || refused || local || ctx.Err() != nil {
 		return err
 	}
 	return refuse("is not a readable archive (%v); build it again", err)
