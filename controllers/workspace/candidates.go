@@ -3,16 +3,21 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/location"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/schedule"
+	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/source"
 	"github.com/silken-operator/silken/internal/core/variables"
 )
@@ -29,80 +34,53 @@ type Defaults struct {
 
 // +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=gitrepositories;ocirepositories;buckets,verbs=get
 
-// current is the spec as it stands or, given another git ref, as it would with that.
-func (p *pass) current(ctx context.Context, now time.Time, otherRef string) (c candidate, err error) {
-	c.target.Configuration = *p.ws.Spec.Configuration.DeepCopy()
-	if otherRef != "" {
-		c.target.Configuration.Source.Git.Ref = otherRef
+// observeCandidate returns what a Run of a target would be given. What the target has pinned already stays as it is.
+func (r *reconciliation) observeCandidate(ctx context.Context, f *facts, target v1alpha1.Target) (c candidate, err error) {
+	c.target = target
+	if err = r.complete(ctx, f, &c); errors.As(err, new(*failure.Error)) {
+		c.problem, err = err, nil
 	}
-	err = p.pinOutputs(ctx, &c.target)
-	if err == nil {
-		err = p.complete(ctx, &c, func(snapshot *inputs.Snapshot) (err error) {
-			if ref := c.target.Configuration.Source.FluxRef; ref != nil {
-				c.target.Revision, c.target.Artifact, err = source.ReadFlux(ctx, p.Reader, p.ws.Namespace, *ref)
-				return err
-			}
-			var known bool
-			c.target.Revision, known, err = p.revisions.lookup(p.ws, c.target.Configuration.Source, otherRef != "", snapshot.SourceAuth, now)
-			c.resolving = err == nil && !known
-			return err
-		})
-	}
-	return c.failing(err)
+	return c, err
 }
 
-// again is the module and variables that a Run applied, with today's secrets and settings.
-func (p *pass) again(ctx context.Context, applied *v1alpha1.Run) (candidate, error) {
-	c := candidate{target: withModuleOf(applied, p.ws.Spec.Configuration)}
-	err := p.complete(ctx, &c, func(*inputs.Snapshot) error { return nil })
-	return c.failing(err)
+func specTarget(ws *v1alpha1.Workspace) v1alpha1.Target {
+	return v1alpha1.Target{Configuration: *ws.Spec.Configuration.DeepCopy(), Values: map[string]string{}}
 }
 
-func withModuleOf(applied *v1alpha1.Run, settings v1alpha1.Configuration) v1alpha1.Target {
-	was, config := applied.Spec.Target.DeepCopy(), settings.DeepCopy()
+// appliedTarget is the module and variables that a Run applied, with today's settings.
+func appliedTarget(ws *v1alpha1.Workspace, applied *v1alpha1.Run) v1alpha1.Target {
+	was, config := applied.Spec.Target.DeepCopy(), ws.Spec.Configuration.DeepCopy()
 	module := was.Configuration
 	config.Source, config.Vars, config.VarFiles, config.EphemeralVars = module.Source, module.Vars, module.VarFiles, module.EphemeralVars
 	config.Companions, config.IgnoreSinks, config.Engine = module.Companions, module.IgnoreSinks, module.Engine
 	return v1alpha1.Target{Configuration: *config, Revision: was.Revision, Artifact: was.Artifact, Values: was.Values}
 }
 
-// failing makes a named failure the candidate's problem, and leaves any other an error.
-func (c candidate) failing(err error) (candidate, error) {
-	if err == nil {
-		return c, nil
-	}
-	if _, named := failure.As(err); !named {
-		return c, err
-	}
-	c.problem = err
-	return c, nil
-}
-
-// complete adds the defaults and the rotations to a candidate's target, reads its inputs and digests them.
-func (p *pass) complete(ctx context.Context, c *candidate, resolve func(*inputs.Snapshot) error) (err error) {
+// complete adds defaults, rotations, outputs and the revision to a candidate's target, reads its inputs and digests them.
+func (r *reconciliation) complete(ctx context.Context, f *facts, c *candidate) (err error) {
 	config := &c.target.Configuration
-	if err := cmp.Or(p.Allowed.Check(p.ws.Namespace, config), p.fillDefaults(config)); err != nil {
+	if err := cmp.Or(r.pinOutputs(ctx, f, &c.target), r.Allowed.Check(r.ws.Namespace, config), r.fillDefaults(config)); err != nil {
 		return err
 	}
-	if _, _, err := schedule.Closed(config.Windows, false, p.Clock.Now()); err != nil {
+	if _, _, err := schedule.Closed(config.Windows, false, f.now); err != nil {
 		return err
 	}
-	if err := p.addRotations(ctx, c); err != nil {
+	if err := r.addRotations(ctx, c, f.now); err != nil {
 		return err
 	}
-	snapshot, err := inputs.Pin(ctx, p.Reader, p.ws.Namespace, &c.target)
+	snapshot, err := inputs.Pin(ctx, r.Reader, r.ws.Namespace, &c.target)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(variables.CheckEnvironment(*config, snapshot.Env), p.checkServiceAccount(ctx)); err != nil {
+	if err := cmp.Or(variables.CheckEnvironment(*config, snapshot.Env), r.checkServiceAccount(ctx)); err != nil {
 		return err
 	}
-	key, err := p.fingerprintKey(ctx)
+	key, err := r.fingerprintKey(ctx, f)
 	if err != nil {
 		return err
 	}
-	c.rotated = rotated(p.ws.Status.Findings, snapshot.Fingerprints(key), c.target.Triggers)
-	if err := resolve(snapshot); err != nil {
+	c.rotated = rotated(r.ws.Status.Findings, snapshot.Fingerprints(key), c.target.Triggers)
+	if err := r.pinRevision(ctx, c, snapshot.SourceAuth, f.now); err != nil {
 		return err
 	}
 	if c.targetDigest, err = inputs.TargetDigest(key, c.target); err != nil {
@@ -110,6 +88,57 @@ func (p *pass) complete(ctx context.Context, c *candidate, resolve func(*inputs.
 	}
 	c.digest = snapshot.Digest(key, c.targetDigest)
 	c.basis, err = snapshot.Basis(key, c.target)
+	return err
+}
+
+// addRotations adds what SecretRotations want of a candidate: the staging Secrets of the keys
+// that its variables read, and the rotations of its ephemeral resources.
+func (r *reconciliation) addRotations(ctx context.Context, c *candidate, now time.Time) error {
+	secrets, _ := inputs.References(v1alpha1.Target{Configuration: c.target.Configuration})
+	for _, subject := range append(referencesTo(kindSecret, secrets...), reference(kindWorkspace, r.ws.Name)) {
+		var list v1alpha1.SecretRotationList
+		if err := r.Client.List(ctx, &list, client.InNamespace(r.ws.Namespace), client.MatchingFields{rotationIndex: subject}); err != nil {
+			return err
+		}
+		// The order is part of the digest.
+		slices.SortFunc(list.Items, func(a, b v1alpha1.SecretRotation) int { return cmp.Compare(a.Name, b.Name) })
+		for i := range list.Items {
+			c.addRotation(&list.Items[i], now)
+		}
+	}
+	return nil
+}
+
+func (c *candidate) addRotation(rotation *v1alpha1.SecretRotation, now time.Time) {
+	target, spec := &c.target, rotation.Spec
+	switch reason, _, _ := condition.Explanation(rotation.Status.Conditions); {
+	case reason == v1alpha1.ReasonRotationConflict:
+		return
+	case spec.EphemeralResource != nil:
+		trigger, asked := rotation.Trigger()
+		if asked && !slices.ContainsFunc(target.Triggers, func(t v1alpha1.SourceValue) bool { return t.Source == trigger.Source }) {
+			target.Triggers = append(target.Triggers, trigger)
+		}
+	case spec.Generate != nil && len(inputs.Readers(target.Configuration, *spec.SecretKeyRef)) > 0:
+		target.Staged = append(target.Staged, v1alpha1.StagedKey{SecretKeyRef: *spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: names.Staging(rotation.Name)}})
+	default:
+		return
+	}
+	if next := rotation.Status.NextRotationTime; next != nil && !spec.Suspend && next.After(now) && (c.nextRotation.IsZero() || next.Time.Before(c.nextRotation)) {
+		c.nextRotation = next.Time
+	}
+}
+
+func (r *reconciliation) pinRevision(ctx context.Context, c *candidate, auth map[string]secret.Value, now time.Time) (err error) {
+	switch origin := c.target.Configuration.Source; {
+	case c.target.Revision != "" || c.target.Artifact != nil:
+	case origin.FluxRef != nil:
+		c.target.Revision, c.target.Artifact, err = source.ReadFlux(ctx, r.Reader, r.ws.Namespace, *origin.FluxRef)
+	case origin.Git != nil || origin.OCI != nil:
+		var known bool
+		c.target.Revision, known, err = r.revisions.lookup(r.ws, origin, auth, now)
+		c.resolving = err == nil && !known
+	}
 	return err
 }
 
@@ -122,14 +151,14 @@ func rotated(found v1alpha1.Findings, prints map[string]string, triggers []v1alp
 	})
 }
 
-func (p *pass) fillDefaults(config *v1alpha1.Configuration) (err error) {
-	if config.State, err = p.resolveState(); err != nil {
+func (r *reconciliation) fillDefaults(config *v1alpha1.Configuration) (err error) {
+	if config.State, err = r.resolveState(); err != nil {
 		return err
 	}
-	if err := checkLocation(p.ws.Status.State, config.State, p.ws.Name); err != nil {
+	if err := checkLocation(r.ws.Status.State, config.State, r.ws.Name); err != nil {
 		return err
 	}
-	defaults := p.Defaults
+	defaults := r.Defaults
 	config.Providers = cmp.Or(config.Providers, defaults.Providers.DeepCopy())
 	if config.Engine != nil && config.Engine.Mirror == nil {
 		if mirror, set := defaults.EngineMirrors[config.Engine.Name]; set {
@@ -144,8 +173,8 @@ func (p *pass) fillDefaults(config *v1alpha1.Configuration) (err error) {
 	return nil
 }
 
-func (p *pass) resolveState() (*v1alpha1.State, error) {
-	return location.Resolve(p.ws.Spec.State, p.Defaults.State, p.ws.Namespace, p.ws.Name)
+func (r *reconciliation) resolveState() (*v1alpha1.State, error) {
+	return location.Resolve(r.ws.Spec.State, r.Defaults.State, r.ws.Namespace, r.ws.Name)
 }
 
 func checkLocation(was *v1alpha1.StateLocation, state *v1alpha1.State, workspace string) error {

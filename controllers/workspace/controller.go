@@ -49,28 +49,29 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// pass is one reconciliation of one Workspace.
-type pass struct {
+// reconciliation is one call of Reconcile.
+type reconciliation struct {
 	*Reconciler
-	ws *v1alpha1.Workspace
-	// stored is the Workspace as the API server had it at the start.
-	stored *v1alpha1.Workspace
-	// news become events once the status that implies them is written, so that each is told once.
-	news []news
+	// ws gains status as the phases go by, and stored is the Workspace as the API server has it.
+	ws, stored *v1alpha1.Workspace
+	// news become events, and logLines are logged, once the status that implies them is written, so that each is told once.
+	news     []news
+	logLines []func()
 }
 
 type news struct{ eventType, reason, note string }
 
-// Reconcile observes, decides, acts and reports.
+// Reconcile takes a Workspace one step on.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	ws := &v1alpha1.Workspace{}
-	if err := r.Client.Get(ctx, req.NamespacedName, ws); err != nil || !r.Shard.Matches(labels.Set(ws.Labels)) {
+	err := r.Client.Get(ctx, req.NamespacedName, ws)
+	if err != nil || !r.Shard.Matches(labels.Set(ws.Labels)) || released(ws) {
 		r.revisions.forget(req.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	after, err := (&pass{Reconciler: r, ws: ws}).reconcile(ctx)
+	after, err := (&reconciliation{Reconciler: r, ws: ws}).runPhases(ctx)
 	if apierrors.IsConflict(err) {
-		// Something has changed under this pass. That is no failure, and needs no backoff.
+		// Something has changed since it was read. That is no failure, and needs no backoff.
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	}
 	if err != nil {
@@ -79,76 +80,110 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: after}, nil
 }
 
-func (p *pass) reconcile(ctx context.Context) (time.Duration, error) {
-	if held, err := p.hold(ctx); !held || err != nil {
+// runPhases catches up with what has happened, observes, decides, acts and reports.
+func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
+	if err := r.editFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
 		return 0, err
 	}
-	p.stored = p.ws.DeepCopy()
-	seen, err := p.observe(ctx)
+	r.stored = r.ws.DeepCopy()
+	f, err := r.catchUp(ctx)
+	if err == nil {
+		f, err = r.observe(ctx, f)
+	}
 	if err != nil {
-		return 0, errors.Join(err, p.report(ctx, condition.Failed(err)))
+		return 0, errors.Join(err, r.report(ctx, condition.Failed(err)))
 	}
-	decided := decide(seen)
-	if decided.release {
-		return 0, p.release(ctx)
+	d := decide(f)
+	if d.release {
+		return 0, r.release(ctx)
 	}
-	if err := p.act(ctx, seen, decided); apierrors.IsConflict(err) {
+	if err := r.act(ctx, f, d); apierrors.IsConflict(err) {
 		return 0, err
 	} else if err != nil {
-		return 0, errors.Join(err, p.report(ctx, withWayOut(p.ws, condition.Failed(err))))
+		return 0, errors.Join(err, r.report(ctx, withWayOut(r.ws, condition.Failed(err))))
 	}
-	if decided.undecided {
-		return decided.after, p.write(ctx)
+	if d.undecided {
+		return d.after, r.writeStatus(ctx)
 	}
-	return decided.after, errors.Join(p.report(ctx, decided.verdict), p.tidy(ctx))
+	return d.after, errors.Join(r.report(ctx, d.verdict), r.tidyRuns(ctx))
 }
 
-// hold adds the finalizer, and reports whether the Workspace is still Silken's to work on.
-func (p *pass) hold(ctx context.Context) (bool, error) {
-	held := controllerutil.ContainsFinalizer(p.ws, v1alpha1.Finalizer)
-	if held || !p.ws.DeletionTimestamp.IsZero() {
-		return held, nil
-	}
-	patch := client.MergeFromWithOptions(p.ws.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	controllerutil.AddFinalizer(p.ws, v1alpha1.Finalizer)
-	return true, p.Client.Patch(ctx, p.ws, patch)
-}
-
-func (p *pass) act(ctx context.Context, seen facts, decided decision) error {
-	switch {
-	case decided.refusal != nil:
-		p.news = append(p.news, refuseOperation(&p.ws.Status, seen.operation, decided.refusal, seen.now))
-	case decided.cancel:
-		return p.cancel(ctx, seen.active)
-	case decided.approve:
-		return p.approve(ctx, seen.active)
-	case decided.start != "":
-		return p.start(ctx, seen, decided)
+// editFinalizer patches the Workspace if the edit changes it.
+func (r *reconciliation) editFinalizer(ctx context.Context, edit func(client.Object, string) bool) error {
+	if patch := client.MergeFromWithOptions(r.ws.DeepCopy(), client.MergeFromWithOptimisticLock{}); edit(r.ws, v1alpha1.Finalizer) {
+		return r.Client.Patch(ctx, r.ws, patch)
 	}
 	return nil
 }
 
-func (p *pass) report(ctx context.Context, verdict condition.Verdict) error {
-	status := &p.ws.Status
-	status.ObservedGeneration = p.ws.Generation
-	if verdict.Set(&status.Conditions, p.ws.Generation) && verdict.State != condition.Progressing {
-		eventType, note := verdict.Event()
-		p.news = append(p.news, news{eventType, string(verdict.Reason), note})
+// catchUp makes the changes that need no decision, and returns the facts that it has learnt on the way.
+func (r *reconciliation) catchUp(ctx context.Context) (f facts, err error) {
+	f = facts{now: r.Clock.Now(), ws: r.ws}
+	if f.active, err = r.absorbRuns(ctx); err != nil {
+		return f, err
 	}
-	setRotatable(status, p.ws.Generation)
-	return p.write(ctx)
+	if f.appliedRun, err = r.ownRun(ctx, r.Client, r.ws.Status.LastAppliedRun); err != nil {
+		return f, err
+	}
+	noteDestroyNeeds(r.ws, f.appliedRun, f.active)
+	if !deleting(r.ws) {
+		f.outputsMissing, f.outputsProblem = r.syncOutputs(ctx)
+	}
+	r.revisions.forgetUnused(r.ws)
+	return f, nil
 }
 
-// write stores the status if it has changed. The write is conditional, so a pass over a stale Workspace leaves no trace.
-func (p *pass) write(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(p.stored.Status, p.ws.Status) {
+func (r *reconciliation) act(ctx context.Context, f facts, d decision) error {
+	if f.newKey != nil {
+		if err := r.storeKey(ctx, *f.newKey); err != nil {
+			return err
+		}
+	}
+	switch {
+	case d.refusal != nil:
+		r.refuseOperation(ctx, f, d.refusal)
+	case d.cancel:
+		return r.cancel(ctx, f.active)
+	case d.approve:
+		return r.approve(ctx, f.active)
+	case d.start != "":
+		return r.start(ctx, f, d)
+	}
+	return nil
+}
+
+func (r *reconciliation) report(ctx context.Context, verdict condition.Verdict) error {
+	status := &r.ws.Status
+	status.ObservedGeneration = r.ws.Generation
+	if verdict.Set(&status.Conditions, r.ws.Generation) && verdict.State != condition.Progressing {
+		eventType, note := verdict.Event()
+		r.news = append(r.news, news{eventType, string(verdict.Reason), note})
+	}
+	setRotatable(status, r.ws.Generation)
+	return r.writeStatus(ctx)
+}
+
+// writeStatus stores the status if it has changed. The write is conditional, so a stale Workspace leaves no trace.
+func (r *reconciliation) writeStatus(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(r.stored.Status, r.ws.Status) {
 		return nil
 	}
-	if err := p.Client.Status().Patch(ctx, p.ws, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.Client.Status().Patch(ctx, r.ws, client.MergeFromWithOptions(r.stored, client.MergeFromWithOptimisticLock{})); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	for _, item := range p.news {
-		p.Events.Eventf(p.ws, nil, item.eventType, item.reason, "Reconcile", "%s", condition.Cut(item.note, 1024))
+	for _, item := range r.news {
+		r.Events.Eventf(r.ws, nil, item.eventType, item.reason, "Reconcile", "%s", condition.Cut(item.note, 1024))
+	}
+	for _, logLine := range r.logLines {
+		logLine()
 	}
 	return nil
+}
+
+// logIfDone logs a change unless the request for it has failed, and returns that request's error.
+func logIfDone(ctx context.Context, err error, message string, keysAndValues ...any) error {
+	if err == nil {
+		ctrl.LoggerFrom(ctx).Info(message, keysAndValues...)
+	}
+	return err
 }

@@ -30,118 +30,98 @@ func dependencies(ws *v1alpha1.Workspace) (named []string) {
 	return slices.Compact(named)
 }
 
-// sibling returns a Workspace in the same namespace, or nil.
-func (p *pass) sibling(ctx context.Context, name string) (*v1alpha1.Workspace, error) {
-	ws := &v1alpha1.Workspace{}
-	if err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.ws.Namespace, Name: name}, ws); err != nil {
-		return nil, client.IgnoreNotFound(err)
+// siblings returns the Workspaces of the namespace by name, if any can matter to this one. They are the cache's own, and must not be edited.
+func (r *reconciliation) siblings(ctx context.Context) (map[string]*v1alpha1.Workspace, error) {
+	if len(dependencies(r.ws)) == 0 && !deleting(r.ws) {
+		return nil, nil
 	}
-	return ws, nil
+	list, byName := &v1alpha1.WorkspaceList{}, map[string]*v1alpha1.Workspace{}
+	err := r.Client.List(ctx, list, client.InNamespace(r.ws.Namespace), client.UnsafeDisableDeepCopy)
+	for i := range list.Items {
+		byName[list.Items[i].Name] = &list.Items[i]
+	}
+	return byName, err
 }
 
-// blocked returns why other Workspaces hold this one back, and any error in finding out.
-func (p *pass) blocked(ctx context.Context) (why, err error) {
-	cycle, err := p.cycle(ctx, p.ws, []string{p.ws.Name}, map[string]bool{})
-	switch {
-	case err != nil || (cycle != nil && deleting(p.ws)):
+// blockedBy returns why other Workspaces keep one from applying or from being destroyed, or nil.
+func blockedBy(ws *v1alpha1.Workspace, siblings map[string]*v1alpha1.Workspace) error {
+	switch cycle := findCycle(ws, siblings, []string{ws.Name}, map[string]bool{}); {
+	case cycle != nil && deleting(ws):
 		// A cycle has no order to be destroyed in.
-		return nil, err
+		return nil
 	case cycle != nil:
-		return failure.Permanent(v1alpha1.ReasonDependencyCycle, "Workspaces depend on each other, %s: remove one of these dependencies", strings.Join(cycle, " → ")), nil
-	case deleting(p.ws):
-		return p.dependantsRemain(ctx)
+		return failure.Permanent(v1alpha1.ReasonDependencyCycle, "Workspaces depend on each other, %s: remove one of these dependencies", strings.Join(cycle, " → "))
+	case deleting(ws):
+		return dependantsRemain(ws, siblings)
 	}
-	for _, name := range dependencies(p.ws) {
-		other, err := p.sibling(ctx, name)
-		switch {
-		case err != nil:
-			return nil, err
+	for _, name := range dependencies(ws) {
+		switch other := siblings[name]; {
 		case other == nil:
-			return failure.New(v1alpha1.ReasonDependencyNotReady, "Workspace %q, which this one depends on, does not exist", name), nil
+			return failure.New(v1alpha1.ReasonDependencyNotReady, "Workspace %q, which this one depends on, does not exist", name)
 		case deleting(other) || other.Status.ObservedGeneration != other.Generation || !meta.IsStatusConditionTrue(other.Status.Conditions, v1alpha1.ReadyCondition):
-			return failure.New(v1alpha1.ReasonDependencyNotReady, "waiting for Workspace %q to be Ready", name), nil
+			return failure.New(v1alpha1.ReasonDependencyNotReady, "waiting for Workspace %q to be Ready", name)
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-// cycle returns a way from ws back to the first Workspace on the path, if there is one.
-func (p *pass) cycle(ctx context.Context, ws *v1alpha1.Workspace, path []string, seen map[string]bool) ([]string, error) {
+// findCycle returns a way from ws back to the first Workspace on the path, if there is one.
+func findCycle(ws *v1alpha1.Workspace, siblings map[string]*v1alpha1.Workspace, path []string, seen map[string]bool) []string {
 	for _, name := range dependencies(ws) {
 		onward := slices.Concat(path, []string{name})
 		if name == path[0] {
-			return onward, nil
+			return onward
 		}
-		if seen[name] {
-			continue
-		}
-		seen[name] = true
-		next, err := p.sibling(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if next != nil {
-			if found, err := p.cycle(ctx, next, onward, seen); found != nil || err != nil {
-				return found, err
+		if next := siblings[name]; next != nil && !seen[name] {
+			seen[name] = true
+			if found := findCycle(next, siblings, onward, seen); found != nil {
+				return found
 			}
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-func (p *pass) dependantsRemain(ctx context.Context) (why, err error) {
-	var list v1alpha1.WorkspaceList
-	if err := p.Client.List(ctx, &list, client.InNamespace(p.ws.Namespace), client.MatchingFields{referenceIndex: reference(kindDependency, p.ws.Name)}); err != nil {
-		return nil, err
-	}
+func dependantsRemain(ws *v1alpha1.Workspace, siblings map[string]*v1alpha1.Workspace) error {
 	var remaining []string
-	for _, other := range list.Items {
-		if other.Status.State != nil || other.Status.ActiveRun != "" {
-			remaining = append(remaining, other.Name)
+	for name, other := range siblings {
+		if slices.Contains(dependencies(other), ws.Name) && (other.Status.State != nil || other.Status.ActiveRun != "") {
+			remaining = append(remaining, name)
 		}
 	}
 	if len(remaining) == 0 {
-		return nil, nil
+		return nil
 	}
 	slices.Sort(remaining)
-	return failure.New(v1alpha1.ReasonDependantsRemain, "the destroy waits until the Workspaces that depend on this one have gone: %s", strings.Join(remaining, ", ")), nil
+	return failure.New(v1alpha1.ReasonDependantsRemain, "the destroy waits until the Workspaces that depend on this one have gone: %s", strings.Join(remaining, ", "))
 }
 
 // pinOutputs copies into the target the outputs of other Workspaces that its variables read.
-func (p *pass) pinOutputs(ctx context.Context, target *v1alpha1.Target) error {
+// Whatever blocks this Workspace is the better explanation of a missing one.
+func (r *reconciliation) pinOutputs(ctx context.Context, f *facts, target *v1alpha1.Target) error {
 	for _, v := range target.Configuration.Vars {
-		if v.ValueFrom == nil || v.ValueFrom.WorkspaceOutput == nil {
+		if v.ValueFrom == nil || v.ValueFrom.WorkspaceOutput == nil || target.Values[v.Name] != "" {
 			continue
 		}
 		ref := v.ValueFrom.WorkspaceOutput
-		outputs, err := p.outputsOf(ctx, ref.Name)
-		if err != nil {
-			return err
-		}
-		if outputs[ref.Output] == nil {
-			if why, err := p.blocked(ctx); why != nil || err != nil {
-				return cmp.Or(err, why)
-			}
-			return failure.New(v1alpha1.ReasonOutputNotFound,
-				"Workspace %q has no output %q to share: it is missing, null or too large, or it is secret and must go through writeOutputsToSecret", ref.Name, ref.Output)
-		}
-		if target.Values == nil {
-			target.Values = map[string]string{}
+		outputs, err := r.outputsOf(ctx, f.siblings[ref.Name])
+		if err != nil || outputs[ref.Output] == nil {
+			return cmp.Or(err, f.blocked, failure.New(v1alpha1.ReasonOutputNotFound,
+				"Workspace %q has no output %q to share: it is missing, null or too large, or it is secret and must go through writeOutputsToSecret", ref.Name, ref.Output))
 		}
 		target.Values[v.Name] = string(outputs[ref.Output])
 	}
 	return nil
 }
 
-func (p *pass) outputsOf(ctx context.Context, name string) (outputs map[string]json.RawMessage, err error) {
-	other, err := p.sibling(ctx, name)
-	if err != nil || other == nil || other.Status.OutputsRun == "" {
-		return nil, err
+func (r *reconciliation) outputsOf(ctx context.Context, other *v1alpha1.Workspace) (outputs map[string]json.RawMessage, err error) {
+	if other == nil || other.Status.OutputsRun == "" {
+		return nil, nil
 	}
-	var report corev1.ConfigMap
-	if err := p.Reader.Get(ctx, client.ObjectKey{Namespace: p.ws.Namespace, Name: names.Runner(other.Status.OutputsRun)}, &report); err != nil {
+	var attachments corev1.ConfigMap
+	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: names.Runner(other.Status.OutputsRun)}, &attachments); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	err = json.Unmarshal([]byte(cmp.Or(report.Data[v1alpha1.ReportOutputs], "{}")), &outputs)
+	err = json.Unmarshal([]byte(cmp.Or(attachments.Data[v1alpha1.ReportOutputs], "{}")), &outputs)
 	return outputs, err
 }

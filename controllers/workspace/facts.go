@@ -1,17 +1,21 @@
 package workspace
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // facts are all that a decision rests on.
 type facts struct {
 	now time.Time
 	// ws has the results of all ended Runs in its status.
-	ws     *v1alpha1.Workspace
-	active *v1alpha1.Run
+	ws *v1alpha1.Workspace
+	// active is the Run that has not ended, and appliedRun the last that applied the module in full. Either may be nil.
+	active, appliedRun *v1alpha1.Run
 
 	// current is the spec as it stands. applied is the last applied module and variables with today's secrets,
 	// and is nil unless there is one and a Run may need it.
@@ -20,9 +24,12 @@ type facts struct {
 	// operation is the one-off request still to be answered, and forOperation what it would run on.
 	operation    *v1alpha1.Operation
 	forOperation candidate
+	// newKey made the digests, if the Workspace has no fingerprint key. It must be stored before a Run starts.
+	newKey *secret.Key
 
-	// blocked is why other Workspaces keep this one from applying, or from being destroyed.
-	blocked error
+	// blocked is why its siblings keep this Workspace from applying, or from being destroyed.
+	blocked  error
+	siblings map[string]*v1alpha1.Workspace
 
 	outputsMissing bool
 	outputsProblem error
@@ -44,6 +51,29 @@ type candidate struct {
 
 func (c candidate) usable() bool { return c.problem == nil && !c.resolving }
 
+// candidateFor returns what a Run of a type would be given. It is nil for a rotation with nothing applied.
+func (f facts) candidateFor(runType v1alpha1.RunType) *candidate {
+	switch {
+	case runType == v1alpha1.RunApply:
+		return &f.current
+	case runType == v1alpha1.RunRotate:
+		return f.applied
+	case runType == v1alpha1.RunOperate:
+		return &f.forOperation
+	case runType == v1alpha1.RunDestroy && f.ws.Generation > f.ws.Status.DeletionGeneration && f.current.problem == nil:
+		// An edit after the deletion is a person's attempt to mend the destroy.
+		return &f.current
+	}
+	// A destroy too prefers what was last applied, since the module's origin may have gone in the same sync.
+	return cmp.Or(f.applied, &f.current)
+}
+
+// asksForPlanRef reports whether the operation is a well-formed request for the plan of another ref.
+func (f facts) asksForPlanRef() bool {
+	problem := f.forOperation.problem
+	return f.operation != nil && f.operation.PlanRef != "" && (problem == nil || condition.Failed(problem).Reason != v1alpha1.ReasonOperationInvalid)
+}
+
 func deleting(ws *v1alpha1.Workspace) bool { return !ws.DeletionTimestamp.IsZero() }
 
 // owesDestroy reports whether a deleted Workspace has resources that must go first.
@@ -53,8 +83,8 @@ func owesDestroy(ws *v1alpha1.Workspace) bool {
 	return deleting(ws) && ws.Spec.DeletionPolicy == v1alpha1.DeletionDestroy && ws.Status.State != nil && !destroyed
 }
 
-// resting reports whether the Workspace may have no Run at all.
-func resting(ws *v1alpha1.Workspace) bool {
+// allowsNoRun reports whether the Workspace is suspended, or is going and needs no destroy.
+func allowsNoRun(ws *v1alpha1.Workspace) bool {
 	return ws.Spec.Suspend || (deleting(ws) && !owesDestroy(ws))
 }
 
@@ -67,23 +97,18 @@ func acknowledged(ws *v1alpha1.Workspace) string {
 	return ws.Annotations[v1alpha1.AcknowledgeAnnotation]
 }
 
-// aside reports whether a Run says nothing about its Workspace: it readies a pod, or looks at another ref.
-func aside(kind v1alpha1.RunType, op *v1alpha1.Operation) bool {
-	return kind == v1alpha1.RunWarm || (kind == v1alpha1.RunOperate && op != nil && op.PlanRef != "")
-}
-
-// rotatesApart reports whether a rotation could be held up by, or carry along, something else.
+// needsRotateRun reports whether a rotation could be held up by, or carry along, something else.
 // If it could not, an ordinary apply delivers it with the fewest engine processes.
-func rotatesApart(f facts) bool {
+func needsRotateRun(f facts) bool {
 	status := f.ws.Status
 	changeFailed := f.current.basis != status.LastAppliedBasis && status.LastApply != nil && status.LastApply.Phase == v1alpha1.RunFailed &&
 		status.LastApply.Basis == f.current.basis
 	return !f.ws.Spec.Open() || f.current.problem != nil || f.blocked != nil || changeFailed
 }
 
-// overtaken reports whether a failed apply has already delivered the current spec's values.
+// deliveredByFailedApply reports whether a failed apply has already delivered the current spec's values.
 // The last applied spec may read other Secrets, whose values must not be written back.
-func overtaken(f facts) bool {
+func deliveredByFailedApply(f facts) bool {
 	last := f.ws.Status.LastApply
 	return last != nil && last.Phase == v1alpha1.RunFailed && f.current.usable() && !f.current.rotated
 }

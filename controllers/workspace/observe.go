@@ -1,98 +1,99 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
-	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
-// observe gathers the facts. What a person must mend is one of them; an error is the API server's.
-func (p *pass) observe(ctx context.Context) (f facts, err error) {
-	f = facts{now: p.Clock.Now(), ws: p.ws}
-	if f.active, err = p.followRuns(ctx); err != nil {
-		return f, err
-	}
-	applied, err := p.appliedRun(ctx)
-	if err != nil {
-		return f, err
-	}
-	p.ws.Status.InUse = inUse(p.ws, applied, f.active)
-	if !deleting(p.ws) {
-		f.outputsMissing, f.outputsProblem = p.syncOutputs(ctx)
-	} else if p.ws.Status.DeletionGeneration == 0 {
-		p.ws.Status.DeletionGeneration = p.ws.Generation
-	}
-	if resting(p.ws) {
-		p.revisions.forget(client.ObjectKeyFromObject(p.ws))
+// observe adds what a Run started now would be given. What a person must mend is a fact; an error is the API server's.
+// It changes neither the cluster nor the Workspace.
+func (r *reconciliation) observe(ctx context.Context, f facts) (_ facts, err error) {
+	if allowsNoRun(r.ws) || (f.active != nil && f.active.Status.Phase == v1alpha1.RunRunning && contract.RightsOf(&f.active.Spec).AffectsStatus) {
+		// No input could change the decision, so none is read.
 		return f, nil
 	}
-	if f.active != nil && f.active.Status.Phase == v1alpha1.RunRunning && !aside(f.active.Spec.Type, f.active.Spec.Operation) {
-		return f, nil
-	}
-	if f.blocked, err = p.blocked(ctx); err != nil {
+	if f.siblings, err = r.siblings(ctx); err != nil {
 		return f, err
 	}
-	if f.current, err = p.current(ctx, f.now, ""); err != nil {
+	f.blocked = blockedBy(r.ws, f.siblings)
+	if f.current, err = r.observeCandidate(ctx, &f, specTarget(r.ws)); err != nil {
 		return f, err
 	}
-	if applied != nil && (deleting(p.ws) || f.outputsMissing || rotatesApart(f)) {
-		again, err := p.again(ctx, applied)
-		if err != nil {
+	if f.appliedRun != nil && (deleting(r.ws) || f.outputsMissing || needsRotateRun(f)) {
+		f.applied = &candidate{}
+		if *f.applied, err = r.observeCandidate(ctx, &f, appliedTarget(r.ws, f.appliedRun)); err != nil {
 			return f, err
 		}
-		f.applied = &again
 	}
-	return f, p.observeOperation(ctx, &f)
+	op, problem := parseOperation(r.ws)
+	switch f.operation = op; {
+	case op == nil:
+	case problem != nil:
+		f.forOperation.problem = failure.Permanent(v1alpha1.ReasonOperationInvalid, "the annotation %s is refused: %v", v1alpha1.OperationAnnotation, problem)
+	case op.PlanRef != "":
+		target := specTarget(r.ws)
+		target.Configuration.Source.Git.Ref = op.PlanRef
+		f.forOperation, err = r.observeCandidate(ctx, &f, target)
+	default:
+		f.forOperation = f.current
+		f.forOperation.problem = cmp.Or(f.current.problem, f.blocked)
+	}
+	return f, err
 }
 
-// appliedRun returns the Run that was last applied in full, or nil.
-func (p *pass) appliedRun(ctx context.Context) (*v1alpha1.Run, error) {
-	run, name := &v1alpha1.Run{}, p.ws.Status.LastAppliedRun
-	if name == "" {
+// parseOperation returns the operation that is still to be answered, or nil.
+func parseOperation(ws *v1alpha1.Workspace) (*v1alpha1.Operation, error) {
+	text := ws.Annotations[v1alpha1.OperationAnnotation]
+	if text == "" {
 		return nil, nil
 	}
-	if err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.ws.Namespace, Name: name}, run); err != nil || run.Spec.Workspace.UID != p.ws.UID {
-		return nil, client.IgnoreNotFound(err)
+	op := &v1alpha1.Operation{}
+	if err := yaml.UnmarshalStrict([]byte(text), op); err != nil {
+		return op, err
 	}
-	return run, nil
-}
-
-// inUse lists what a destroy would read, from the moment that there may be something to destroy.
-func inUse(ws *v1alpha1.Workspace, applied, active *v1alpha1.Run) (objects []string) {
-	if ws.Spec.DeletionPolicy != v1alpha1.DeletionDestroy || (ws.Status.State == nil && active == nil) {
-		return nil
+	addresses := slices.Concat(op.Replace, op.Targets)
+	kinds := slices.DeleteFunc([]bool{len(addresses) > 0, op.RefreshOnly, op.PlanRef != ""}, func(set bool) bool { return !set })
+	switch {
+	case op.Token == "":
+		return op, errors.New("give it a token")
+	case op.Token == ws.Status.LastHandledOperation:
+		return nil, nil
+	case len(kinds) != 1:
+		return op, errors.New("set replace, targets or both; or refreshOnly; or planRef")
+	case op.PlanRef != "" && ws.Spec.Source.Git == nil:
+		return op, errors.New("planRef needs a git source")
+	case strings.HasPrefix(op.PlanRef, "-") || strings.ContainsAny(op.PlanRef, " \t\r\n") || len(op.PlanRef) > 255:
+		return op, errors.New("planRef is not a git ref")
 	}
-	target := v1alpha1.Target{Configuration: ws.Spec.Configuration}
-	if applied != nil {
-		target = withModuleOf(applied, ws.Spec.Configuration)
-	}
-	secrets, configMaps := inputs.References(target)
-	mountedSecrets, mountedConfigMaps := ws.Spec.Runner.Needs()
-	for kind, named := range map[string][]string{kindSecret: append(secrets, mountedSecrets...), kindConfigMap: append(configMaps, mountedConfigMaps...)} {
-		for _, name := range named {
-			objects = append(objects, reference(kind, name))
+	for _, address := range addresses {
+		if _, err := module.StaticAddress(address); err != nil {
+			return op, err
 		}
 	}
-	slices.Sort(objects)
-	return slices.Compact(objects)
+	return op, nil
 }
 
-func (p *pass) checkServiceAccount(ctx context.Context) error {
-	name := p.ws.Spec.ServiceAccountName
+func (r *reconciliation) checkServiceAccount(ctx context.Context) error {
+	name := r.ws.Spec.ServiceAccountName
 	if name == "" {
 		return nil
 	}
-	found, err := p.metadata(ctx, kindServiceAccount, name)
+	found, err := r.metadata(ctx, kindServiceAccount, name)
 	if err == nil && found == nil {
 		return failure.New(v1alpha1.ReasonServiceAccountNotFound, "ServiceAccount %q does not exist: create it, or change serviceAccountName", name)
 	}
@@ -100,11 +101,11 @@ func (p *pass) checkServiceAccount(ctx context.Context) error {
 }
 
 // metadata returns a core object's metadata, or nil. The cache is not trusted to say that there is none.
-func (p *pass) metadata(ctx context.Context, kind, name string) (*metav1.PartialObjectMetadata, error) {
-	found, key := metadataOf(kind), client.ObjectKey{Namespace: p.ws.Namespace, Name: name}
-	err := p.Client.Get(ctx, key, found)
+func (r *reconciliation) metadata(ctx context.Context, kind, name string) (*metav1.PartialObjectMetadata, error) {
+	found, key := metadataOf(kind), client.ObjectKey{Namespace: r.ws.Namespace, Name: name}
+	err := r.Client.Get(ctx, key, found)
 	if apierrors.IsNotFound(err) {
-		err = p.Reader.Get(ctx, key, found)
+		err = r.Reader.Get(ctx, key, found)
 	}
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
@@ -112,27 +113,12 @@ func (p *pass) metadata(ctx context.Context, kind, name string) (*metav1.Partial
 	return found, nil
 }
 
-// fingerprintKey returns the Workspace's key, and makes one if there is none. The Secret has no owner,
-// because a destroy still needs it after a foreground deletion has swept the Workspace's dependents.
-func (p *pass) fingerprintKey(ctx context.Context) (secret.Key, error) {
-	key, err := inputs.ReadKey(ctx, p.Reader, p.ws.Namespace, p.ws.Name)
+// fingerprintKey returns the Workspace's key or, if it has none, the facts' new one.
+func (r *reconciliation) fingerprintKey(ctx context.Context, f *facts) (secret.Key, error) {
+	key, err := inputs.ReadKey(ctx, r.Reader, r.ws.Namespace, r.ws.Name)
 	if !apierrors.IsNotFound(err) {
 		return key, err
 	}
-	key = secret.NewKey()
-	return key, p.create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: p.ws.Namespace, Name: names.FingerprintKey(p.ws.Name), Labels: names.WorkspaceLabels(p.ws.Name)},
-		Immutable:  new(true),
-		StringData: map[string]string{names.FingerprintKeyField: key.Reveal()},
-	})
-}
-
-func (p *pass) create(ctx context.Context, object client.Object) error {
-	err := p.Client.Create(ctx, object)
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return failure.Permanent(v1alpha1.ReasonNamespaceTerminating,
-			"namespace %s is being deleted, so no pod can start in it: destroy the resources with plain tofu, "+
-				"and next time delete Workspaces before their namespace", p.ws.Namespace)
-	}
-	return err
+	f.newKey = cmp.Or(f.newKey, new(secret.NewKey()))
+	return *f.newKey, nil
 }

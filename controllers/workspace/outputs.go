@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,34 +22,31 @@ func outputLabels(ws *v1alpha1.Workspace) labels.Set {
 
 // syncOutputs moves the last Run's outputs into the user's Secret, and reports whether that Secret is missing.
 // A problem here holds up no run, since a rotation must not wait for it.
-func (p *pass) syncOutputs(ctx context.Context) (missing bool, problem error) {
-	var name string
-	if spec := p.ws.Spec.WriteOutputsToSecret; spec != nil {
-		name = spec.Name
-	}
-	if old := p.ws.Status.OutputSecret; old != "" && old != name {
-		if err := p.deleteLabelled(ctx, kindSecret, old, outputLabels(p.ws)); err != nil {
+func (r *reconciliation) syncOutputs(ctx context.Context) (missing bool, problem error) {
+	name := cmp.Or(r.ws.Spec.WriteOutputsToSecret, &v1alpha1.OutputSecret{}).Name
+	if old := r.ws.Status.OutputSecret; old != "" && old != name {
+		if err := r.deleteLabelled(ctx, kindSecret, old, outputLabels(r.ws), "removed the outputs"); err != nil {
 			return false, err
 		}
-		p.ws.Status.OutputSecret = ""
+		r.ws.Status.OutputSecret = ""
 	}
 	if name == "" {
 		return false, nil
 	}
-	published, err := p.publishOutputs(ctx, name)
+	published, err := r.publishOutputs(ctx, name)
 	if err != nil {
 		return false, err
 	}
 	if !published {
-		found, err := p.metadata(ctx, kindSecret, name)
+		found, err := r.metadata(ctx, kindSecret, name)
 		if err != nil || found == nil {
 			return err == nil, err
 		}
-		if !names.Labelled(found, outputLabels(p.ws)) {
+		if !names.Labelled(found, outputLabels(r.ws)) {
 			return false, foreign(name)
 		}
 	}
-	p.ws.Status.OutputSecret = name
+	r.ws.Status.OutputSecret = name
 	return false, nil
 }
 
@@ -58,39 +56,34 @@ func foreign(name string) error {
 }
 
 // publishOutputs empties the Secret through which a Run last handed over outputs, if that is still there.
-func (p *pass) publishOutputs(ctx context.Context, name string) (bool, error) {
-	last := p.ws.Status.OutputsRun
-	if last == "" {
-		return false, nil
-	}
-	run, handed := &v1alpha1.Run{}, &corev1.Secret{}
-	key := client.ObjectKey{Namespace: p.ws.Namespace, Name: names.Runner(last)}
-	if err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.ws.Namespace, Name: last}, run); err != nil {
-		return false, client.IgnoreNotFound(err)
-	}
-	if err := p.Reader.Get(ctx, key, handed); err != nil || !metav1.IsControlledBy(handed, run) {
-		return false, client.IgnoreNotFound(err)
-	}
-	if err := p.writeOutputs(ctx, name, handed.Data); err != nil {
+func (r *reconciliation) publishOutputs(ctx context.Context, name string) (bool, error) {
+	run, err := r.ownRun(ctx, r.Client, r.ws.Status.OutputsRun)
+	if run == nil {
 		return false, err
 	}
-	return true, client.IgnoreNotFound(p.Client.Delete(ctx, handed))
+	handed := &corev1.Secret{}
+	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: names.Runner(run.Name)}, handed); err != nil || !metav1.IsControlledBy(handed, run) {
+		return false, client.IgnoreNotFound(err)
+	}
+	if err := logIfDone(ctx, r.writeOutputs(ctx, name, handed.Data), "published the outputs", "run", run.Name, "object", reference(kindSecret, name)); err != nil {
+		return false, err
+	}
+	return true, client.IgnoreNotFound(r.Client.Delete(ctx, handed))
 }
 
-func (p *pass) writeOutputs(ctx context.Context, name string, data map[string][]byte) error {
+func (r *reconciliation) writeOutputs(ctx context.Context, name string, data map[string][]byte) error {
 	out := &corev1.Secret{}
-	err := p.Reader.Get(ctx, client.ObjectKey{Namespace: p.ws.Namespace, Name: name}, out)
+	err := r.Reader.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: name}, out)
+	patch := client.MergeFromWithOptions(out.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	out.Data, out.OwnerReferences = data, []metav1.OwnerReference{r.owner()}
 	switch {
 	case apierrors.IsNotFound(err):
-		err = p.Client.Create(ctx, &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.ws.Namespace, Name: name, Labels: outputLabels(p.ws), OwnerReferences: []metav1.OwnerReference{p.owner()},
-		}})
-	case err == nil && !names.Labelled(out, outputLabels(p.ws)):
+		out.Namespace, out.Name, out.Labels = r.ws.Namespace, name, outputLabels(r.ws)
+		err = r.Client.Create(ctx, out)
+	case err == nil && !names.Labelled(out, outputLabels(r.ws)):
 		return foreign(name)
 	case err == nil:
-		patch := client.MergeFromWithOptions(out.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		out.Data, out.OwnerReferences = data, []metav1.OwnerReference{p.owner()}
-		err = p.Client.Patch(ctx, out, patch)
+		err = r.Client.Patch(ctx, out, patch)
 	}
 	if err != nil {
 		return failure.New(v1alpha1.ReasonOutputsRefused, "Secret %q cannot be written: %v", name, err)

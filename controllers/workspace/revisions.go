@@ -32,15 +32,11 @@ type question struct {
 	since              time.Time
 }
 
-// lookup returns the revision to run, and false until that is known. After an edit or a request it is
-// one that was looked up since, so that a push followed by either is never missed.
-func (r *revisions) lookup(ws *v1alpha1.Workspace, spec v1alpha1.Source, otherRef bool, auth map[string]secret.Value, now time.Time) (string, bool, error) {
+// lookup returns the revision to run, and false until that is known: to ask is to have the ref polled. After an edit
+// or a request it is one that was looked up since, so that a push followed by either is never missed.
+func (r *revisions) lookup(ws *v1alpha1.Workspace, spec v1alpha1.Source, auth map[string]secret.Value, now time.Time) (string, bool, error) {
 	key := client.ObjectKeyFromObject(ws)
-	if spec.Git == nil && spec.OCI == nil {
-		r.forget(key)
-		return "", true, nil
-	}
-	if otherRef {
+	if own := ws.Spec.Source.Git; own != nil && spec.Git != nil && spec.Git.Ref != own.Ref {
 		key.Name += otherRefSuffix
 	}
 	r.mu.Lock()
@@ -67,17 +63,21 @@ func workspaceOf(subscriber types.NamespacedName) types.NamespacedName {
 	return subscriber
 }
 
+// forgetUnused ends the subscriptions that a Workspace has no more use for.
+func (r *revisions) forgetUnused(ws *v1alpha1.Workspace) {
+	if origin := ws.Spec.Source; allowsNoRun(ws) || (origin.Git == nil && origin.OCI == nil) {
+		r.forget(client.ObjectKeyFromObject(ws))
+	} else if op, problem := parseOperation(ws); op == nil || op.PlanRef == "" || problem != nil {
+		r.unsubscribe(types.NamespacedName{Namespace: ws.Namespace, Name: ws.Name + otherRefSuffix})
+	}
+}
+
 func (r *revisions) forget(ws types.NamespacedName) {
-	r.drop(ws)
-	r.forgetOtherRef(ws)
+	r.unsubscribe(ws)
+	r.unsubscribe(types.NamespacedName{Namespace: ws.Namespace, Name: ws.Name + otherRefSuffix})
 }
 
-func (r *revisions) forgetOtherRef(ws types.NamespacedName) {
-	ws.Name += otherRefSuffix
-	r.drop(ws)
-}
-
-func (r *revisions) drop(subscriber types.NamespacedName) {
+func (r *revisions) unsubscribe(subscriber types.NamespacedName) {
 	r.poller.Forget(subscriber)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,12 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 func nextNumber(status *v1alpha1.WorkspaceStatus) int64 {
@@ -23,129 +25,170 @@ func nextNumber(status *v1alpha1.WorkspaceStatus) int64 {
 	return status.LastRun.Number + 1
 }
 
-// followRuns takes what Runs have found into the status, and returns the active Run, if any.
+// absorbRuns takes what Runs have found into the status, and returns the active Run, if any.
 // Runs are numbered, so the only one that can be active is the one after the last that ended.
-func (p *pass) followRuns(ctx context.Context) (*v1alpha1.Run, error) {
+func (r *reconciliation) absorbRuns(ctx context.Context) (*v1alpha1.Run, error) {
 	for {
-		run, err := p.nextRun(ctx)
+		run, err := r.nextRun(ctx)
 		if run == nil || err != nil {
 			return nil, err
 		}
-		p.news = append(p.news, absorb(p.ws, run)...)
+		r.news = append(r.news, absorb(r.ws, run)...)
 		if !run.Status.Phase.Ended() {
 			return run, nil
 		}
+		ended := r.ws.Status.LastRun
+		r.logLines = append(r.logLines, func() {
+			ctrl.LoggerFrom(ctx).Info("took in a Run's result", "run", ended.Name, "type", ended.Type, "phase", ended.Phase, "reason", ended.Reason)
+		})
 	}
 }
 
-func (p *pass) nextRun(ctx context.Context) (*v1alpha1.Run, error) {
-	number := nextNumber(&p.ws.Status)
-	run, key := &v1alpha1.Run{}, client.ObjectKey{Namespace: p.ws.Namespace, Name: names.Run(p.ws.Name, number)}
-	started := p.ws.Status.ActiveRun == key.Name
-	err := p.Client.Get(ctx, key, run)
+// nextRun returns the Run after the last that ended, or nil.
+func (r *reconciliation) nextRun(ctx context.Context) (*v1alpha1.Run, error) {
+	number := nextNumber(&r.ws.Status)
+	name := names.Run(r.ws.Name, number)
+	run, err := r.ownRun(ctx, r.Client, name)
 	// A deletion must not overlook a Run that was made just before the status could be written.
-	if (err != nil || run.Spec.Workspace.UID != p.ws.UID) && (started || deleting(p.ws)) {
-		err = p.Reader.Get(ctx, key, run)
+	if started := r.ws.Status.ActiveRun == name; run == nil && (started || deleting(r.ws)) {
+		if run, err = r.ownRun(ctx, r.Reader, name); run == nil && err == nil && started {
+			return r.vanished(name, number), nil
+		}
 	}
-	switch {
-	case client.IgnoreNotFound(err) != nil:
-		return nil, err
-	case err == nil && run.Spec.Workspace.UID == p.ws.UID:
-		return run, nil
-	case started:
-		return p.vanished(key.Name, number), nil
+	return run, err
+}
+
+// ownRun returns a Run, or nil if there is none of that name or it is an earlier Workspace's.
+func (r *reconciliation) ownRun(ctx context.Context, from client.Reader, name string) (*v1alpha1.Run, error) {
+	run := &v1alpha1.Run{}
+	if err := from.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: name}, run); err != nil || run.Spec.Workspace.UID != r.ws.UID {
+		return nil, client.IgnoreNotFound(err)
 	}
-	return nil, nil
+	return run, nil
 }
 
 // vanished stands in for a Run that was deleted before its result was read. It assumes the worst: that it applied.
-func (p *pass) vanished(name string, number int64) *v1alpha1.Run {
+func (r *reconciliation) vanished(name string, number int64) *v1alpha1.Run {
 	run := &v1alpha1.Run{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       v1alpha1.RunSpec{Number: number, Type: v1alpha1.RunApply, Digest: unknownDigest},
-		Status:     v1alpha1.RunStatus{ApplyStarted: true, Lineage: p.ws.Status.Lineage, Findings: v1alpha1.Findings{Rotations: p.ws.Status.Rotations}},
+		Status:     v1alpha1.RunStatus{ApplyStarted: true, Lineage: r.ws.Status.Lineage, Findings: v1alpha1.Findings{Rotations: r.ws.Status.Rotations}},
 	}
-	if state, err := p.resolveState(); err == nil && p.ws.Status.State == nil {
+	if state, err := r.resolveState(); err == nil && r.ws.Status.State == nil {
 		run.Spec.Configuration.State, run.Status.StateExists = state, true
 	}
 	condition.Failed(failure.New(v1alpha1.ReasonRunnerLost, "Run %s was deleted before its result was read", name)).
-		End(run, v1alpha1.RunFailed, p.Clock.Now())
+		End(run, v1alpha1.RunFailed, r.Clock.Now())
 	return run
 }
 
 // start creates the next Run. It has no owner until it has ended, because
 // a foreground deletion of the Workspace would otherwise stop it in mid-apply.
-func (p *pass) start(ctx context.Context, seen facts, decided decision) error {
-	status, number, from := &p.ws.Status, nextNumber(&p.ws.Status), decided.from
+func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
+	status, number, from := &r.ws.Status, nextNumber(&r.ws.Status), f.candidateFor(d.start)
 	run := &v1alpha1.Run{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.ws.Namespace, Name: names.Run(p.ws.Name, number),
-			Labels: names.WorkspaceLabels(p.ws.Name), Finalizers: []string{v1alpha1.Finalizer},
+			Namespace: r.ws.Namespace, Name: names.Run(r.ws.Name, number),
+			Labels: names.WorkspaceLabels(r.ws.Name), Finalizers: []string{v1alpha1.Finalizer},
 		},
 		Spec: v1alpha1.RunSpec{
-			Workspace: v1alpha1.WorkspaceReference{LocalReference: v1alpha1.LocalReference{Name: p.ws.Name}, UID: p.ws.UID, Generation: p.ws.Generation},
-			Number:    number, Type: decided.start, Cause: decided.cause,
+			Workspace: v1alpha1.WorkspaceReference{LocalReference: v1alpha1.LocalReference{Name: r.ws.Name}, UID: r.ws.UID, Generation: r.ws.Generation},
+			Number:    number, Type: d.start, Cause: d.cause,
 			Digest: from.digest, TargetDigest: from.targetDigest, Basis: from.basis, Target: from.target,
 			DriftCheck: from.basis == status.LastAppliedBasis,
-			Lineage:    status.Lineage, ApprovedPlan: approval(p.ws),
-			Unlock: unlock(p.ws), Acknowledged: acknowledged(p.ws), FormerRunners: status.FormerRunners, Cluster: p.Cluster,
+			Lineage:    status.Lineage, ApprovedPlan: approval(r.ws),
+			Unlock: unlock(r.ws), Acknowledged: acknowledged(r.ws), FormerRunners: status.FormerRunners, Cluster: r.Cluster,
 		},
 	}
-	switch decided.start {
+	switch d.start {
 	case v1alpha1.RunOperate:
 		// What a person names, or asks to be recorded or previewed, is not drift. What else a plain replace finds is.
-		run.Spec.Operation = seen.operation
-		run.Spec.DriftCheck = run.Spec.DriftCheck && len(seen.operation.Replace) > 0 && len(seen.operation.Targets) == 0
+		run.Spec.Operation = f.operation
+		run.Spec.DriftCheck = run.Spec.DriftCheck && len(f.operation.Replace) > 0 && len(f.operation.Targets) == 0
 	case v1alpha1.RunApply, v1alpha1.RunRotate:
-		run.Spec.Request = request(p.ws)
+		run.Spec.Request = request(r.ws)
 	case v1alpha1.RunDestroy:
-		run.Spec.Request, run.Spec.DriftCheck = request(p.ws), false
+		run.Spec.Request, run.Spec.DriftCheck = request(r.ws), false
 	}
 	for _, rotation := range status.Rotations {
 		if reached := max(rotation.Version, rotation.PendingVersion); reached > 0 {
 			run.Spec.Versions = append(run.Spec.Versions, v1alpha1.SourceVersion{Source: rotation.Source, Version: reached})
 		}
 	}
-	if was := status.RecordStore; was != nil && !equality.Semantic.DeepEqual(*was, p.ws.Spec.EffectiveRecordStore()) {
+	if was := status.RecordStore; was != nil && !equality.Semantic.DeepEqual(*was, r.ws.Spec.EffectiveRecordStore()) {
 		run.Spec.PreviousRecordStore = was
 	}
-	err := p.create(ctx, run)
+	err := logIfDone(ctx, r.create(ctx, run), "started a Run", "run", run.Name, "type", d.start, "cause", d.cause)
 	if apierrors.IsAlreadyExists(err) {
-		err = p.checkTaken(ctx, client.ObjectKeyFromObject(run))
+		err = r.checkTaken(ctx, client.ObjectKeyFromObject(run))
 	}
 	if err != nil {
 		return err
 	}
 	status.ActiveRun = run.Name
-	p.news = append(p.news, news{corev1.EventTypeNormal, "RunStarted", fmt.Sprintf("started %s Run %s, cause: %s", decided.start, run.Name, decided.cause)})
+	r.news = append(r.news, news{corev1.EventTypeNormal, "RunStarted", fmt.Sprintf("started %s Run %s, cause: %s", d.start, run.Name, d.cause)})
 	return nil
 }
 
-// checkTaken accepts a Run that an earlier pass made. One left by an earlier Workspace of this name is cleared away once it has ended.
-func (p *pass) checkTaken(ctx context.Context, key client.ObjectKey) error {
+// storeKey makes the Secret of a new fingerprint key. It has no owner, because
+// a destroy still needs it after a foreground deletion has swept the Workspace's dependents.
+func (r *reconciliation) storeKey(ctx context.Context, key secret.Key) error {
+	stored := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.ws.Namespace, Name: names.FingerprintKey(r.ws.Name), Labels: names.WorkspaceLabels(r.ws.Name)},
+		Immutable:  new(true),
+		Data:       map[string][]byte{names.FingerprintKeyField: []byte(key.Reveal())},
+	}
+	return logIfDone(ctx, r.create(ctx, stored), "made a fingerprint key", "object", reference(kindSecret, stored.Name))
+}
+
+func (r *reconciliation) create(ctx context.Context, object client.Object) error {
+	err := r.Client.Create(ctx, object)
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return failure.Permanent(v1alpha1.ReasonNamespaceTerminating,
+			"namespace %s is being deleted, so no pod can start in it: destroy the resources with plain tofu, "+
+				"and next time delete Workspaces before their namespace", r.ws.Namespace)
+	}
+	return err
+}
+
+// checkTaken accepts a Run that an earlier reconciliation made. One left by an earlier Workspace of this name is cleared away once it has ended.
+func (r *reconciliation) checkTaken(ctx context.Context, key client.ObjectKey) error {
 	run := &v1alpha1.Run{}
-	if err := p.Reader.Get(ctx, key, run); err != nil || run.Spec.Workspace.UID == p.ws.UID {
+	if err := r.Reader.Get(ctx, key, run); err != nil || run.Spec.Workspace.UID == r.ws.UID {
 		return err
 	}
-	if run.Status.Phase.Ended() && run.Spec.Workspace.Name == p.ws.Name {
-		if err := p.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID}); client.IgnoreNotFound(err) != nil {
+	if run.Status.Phase.Ended() && run.Spec.Workspace.Name == r.ws.Name {
+		if err := r.prune(ctx, run); err != nil {
 			return err
 		}
 	}
 	return failure.New(v1alpha1.ReasonNameTaken, "Run %q belongs to an earlier Workspace: waiting for it to go", run.Name)
 }
 
+// refuseOperation ends an operation that can have no Run.
+func (r *reconciliation) refuseOperation(ctx context.Context, f facts, why error) {
+	verdict, token := condition.Failed(why), f.operation.Token
+	r.ws.Status.LastHandledOperation, r.ws.Status.LastOperation = token, &v1alpha1.RunSummary{
+		Type: v1alpha1.RunOperate, Phase: v1alpha1.RunFailed, Reason: verdict.Reason, Message: condition.Cut(verdict.Message, 4000),
+		Operation: token, Digest: unknownDigest, FinishedAt: metav1.NewTime(f.now),
+	}
+	r.news = append(r.news, news{corev1.EventTypeWarning, "OperationFailed", fmt.Sprintf("operation %s had no Run: %s", token, verdict.Message)})
+	r.logLines = append(r.logLines, func() {
+		ctrl.LoggerFrom(ctx).Info("refused an operation", "operation", token, "reason", verdict.Reason)
+	})
+}
+
 // approve passes an approval on to the runner that is waiting for it.
-func (p *pass) approve(ctx context.Context, run *v1alpha1.Run) error {
+func (r *reconciliation) approve(ctx context.Context, run *v1alpha1.Run) error {
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	run.Status.ApprovedPlan = approval(p.ws)
-	return p.Client.Status().Patch(ctx, run, patch)
+	run.Status.ApprovedPlan = approval(r.ws)
+	return logIfDone(ctx, r.Client.Status().Patch(ctx, run, patch), "approved a Run's plan", "run", run.Name, "plan", approval(r.ws))
 }
 
 // cancel ends a Run that has not begun or is waiting. The write is conditional, so it fails if the runner has just gone on.
-func (p *pass) cancel(ctx context.Context, run *v1alpha1.Run) error {
+func (r *reconciliation) cancel(ctx context.Context, run *v1alpha1.Run) error {
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	condition.Verdict{State: condition.Idle, Reason: v1alpha1.ReasonSuperseded, Message: "the Workspace has changed, and no longer wants this Run"}.
-		End(run, v1alpha1.RunCancelled, p.Clock.Now())
-	return p.Client.Status().Patch(ctx, run, patch)
+		End(run, v1alpha1.RunCancelled, r.Clock.Now())
+	return logIfDone(ctx, r.Client.Status().Patch(ctx, run, patch), "cancelled a Run", "run", run.Name)
 }

@@ -12,14 +12,18 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 )
 
 // unknownDigest matches no inputs, so a Run is due.
 const unknownDigest = "unknown"
 
+// formerRunners bounds the list of that name.
+const formerRunners = 10
+
 // absorb copies into a Workspace's status what its newest Run has found so far, and returns what is news.
 func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
-	status, found := &ws.Status, run.Status
+	status, found, rights := &ws.Status, run.Status, contract.RightsOf(&run.Spec)
 	status.ActiveRun = run.Name
 	if run.Spec.Type == v1alpha1.RunApply {
 		status.LastAttemptedRevision = run.Spec.Revision
@@ -27,11 +31,11 @@ func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
 	if found.RecordOpened {
 		status.RecordStore = new(run.Spec.Configuration.EffectiveRecordStore())
 	}
-	if op := run.Spec.Operation; op == nil || op.PlanRef == "" {
+	if rights.AffectsStatus {
 		status.Plan = cmp.Or(found.Plan, status.Plan)
 	}
 	// Until its apply starts a Run changes nothing, so what the last one found still holds.
-	if found.ApplyStarted && run.Spec.Type != v1alpha1.RunDestroy {
+	if found.ApplyStarted && rights.Deliver {
 		told = deliveries(status.Rotations, found.Rotations)
 		status.Rotations, status.Delivered = found.Rotations, found.Delivered
 	}
@@ -66,12 +70,9 @@ func noteResults(ws *v1alpha1.Workspace, run *v1alpha1.Run) {
 	}
 }
 
-// noteEnd files an ended Run under its kind, and acknowledges what it answered.
+// noteEnd files an ended Run under its track, and acknowledges what it answered.
 func noteEnd(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run) []news {
-	last := map[v1alpha1.RunType]**v1alpha1.RunSummary{
-		v1alpha1.RunApply: &status.LastApply, v1alpha1.RunDestroy: &status.LastApply, v1alpha1.RunOutputs: &status.LastRun, v1alpha1.RunWarm: &status.LastRun,
-		v1alpha1.RunRotate: &status.LastRotation, v1alpha1.RunOperate: &status.LastOperation,
-	}[run.Spec.Type]
+	last := lastOnTrack(status, run.Spec.Type)
 	summary := summarize(run, *last)
 	status.LastRun = summary.DeepCopy()
 	noteRecovery(status, run, summary.Reason)
@@ -80,7 +81,7 @@ func noteEnd(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run) []news {
 		was.Digest = unknownDigest
 	}
 	if summary.Phase == v1alpha1.RunCancelled {
-		// One that never began leaves its kind where it was.
+		// One that never began leaves its track where it was.
 		if run.Status.StartedAt != nil {
 			*last = summary
 		}
@@ -100,6 +101,34 @@ func noteEnd(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run) []news {
 		return []news{{corev1.EventTypeWarning, "OperationFailed", note}}
 	}
 	return []news{{corev1.EventTypeNormal, "OperationDone", note}}
+}
+
+// noteRecovery keeps what the next Run must know of one that has ended, and what that one found in its way.
+func noteRecovery(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run, reason v1alpha1.Reason) {
+	found := run.Status
+	switch {
+	case run.Spec.Digest == unknownDigest:
+		// The Run has vanished, and any warm pod may have been doing it.
+		for i := range status.FormerRunners {
+			status.FormerRunners[i].Ended = false
+		}
+	case found.Phase == v1alpha1.RunSucceeded && found.ApplyStarted:
+		status.FormerRunners = nil
+	case found.Host != "" && (found.MayHoldLock || reason == v1alpha1.ReasonRunnerLost):
+		others := slices.DeleteFunc(status.FormerRunners, func(r v1alpha1.FormerRunner) bool { return r.Host == found.Host })
+		others = append(others, v1alpha1.FormerRunner{Host: found.Host, Run: run.Name, Ended: found.EngineEnded})
+		status.FormerRunners = others[max(0, len(others)-formerRunners):]
+	}
+	if found.Phase == v1alpha1.RunCancelled || !contract.RightsOf(&run.Spec).AffectsStatus {
+		return
+	}
+	status.Lock = found.Lock
+	if found.Unsaved != nil || found.Applied {
+		status.Unsaved = found.Unsaved
+	}
+	if run.Spec.Unlock != "" {
+		status.LastHandledUnlock = run.Spec.Unlock
+	}
 }
 
 func summarize(run *v1alpha1.Run, before *v1alpha1.RunSummary) *v1alpha1.RunSummary {

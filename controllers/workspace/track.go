@@ -15,56 +15,54 @@ const (
 	longestRetry = 5 * time.Minute
 )
 
-// track is one kind of Run. Each kind is retried, and waits for approval, by itself.
-type track struct {
-	kind v1alpha1.RunType
-	from candidate
-	last *v1alpha1.RunSummary
-	// blocked keeps a Run that is due from starting.
-	blocked error
-}
-
-// follow starts the track's next Run if one is due, and otherwise says where the last one left things.
-func follow(f facts, t track) decision {
+// follow starts the next Run of a track if one is due and nothing blocks it, and otherwise says where the last one left things.
+// Each track is retried, and waits for approval, by itself.
+func follow(f facts, track v1alpha1.RunType) decision {
+	from := f.candidateFor(track)
 	switch {
-	case t.from.problem != nil:
-		return decision{verdict: condition.Failed(t.from.problem), after: recheck}
-	case t.from.resolving && f.ws.Status.ObservedGeneration == f.ws.Generation && !t.from.rotated:
+	case from.problem != nil:
+		return reportProblem(from.problem)
+	case from.resolving && f.ws.Status.ObservedGeneration == f.ws.Generation && !from.rotated:
 		// The controller has restarted, or a run was asked for. Either way the answer is a moment away.
 		return decision{undecided: true}
-	case t.from.resolving:
+	case from.resolving:
 		return decision{verdict: progressing("looking up the source's revision")}
 	}
-	cause, rest := due(f, t)
-	switch {
-	case cause == "":
-		return rest
-	case t.blocked != nil:
-		return decision{verdict: condition.Failed(t.blocked), after: recheck}
+	d := startIfDue(f, track, *lastOnTrack(&f.ws.Status, track))
+	if f.blocked != nil && (d.start == v1alpha1.RunApply || d.start == v1alpha1.RunDestroy) {
+		return reportProblem(f.blocked)
 	}
-	return begin(f, t.kind, cause, t.from)
+	return d
+}
+
+// lastOnTrack is where a status keeps the last result of a type of Run. Types with no track have only the last of all.
+func lastOnTrack(status *v1alpha1.WorkspaceStatus, runType v1alpha1.RunType) **v1alpha1.RunSummary {
+	return cmp.Or(map[v1alpha1.RunType]**v1alpha1.RunSummary{
+		v1alpha1.RunApply: &status.LastApply, v1alpha1.RunDestroy: &status.LastApply,
+		v1alpha1.RunRotate: &status.LastRotation, v1alpha1.RunOperate: &status.LastOperation,
+	}[runType], &status.LastRun)
 }
 
 // prompted returns the change or request that calls for a Run, if there is one.
-func prompted(f facts, t track) v1alpha1.RunCause {
-	last := t.last
-	fresh := last == nil || last.Digest != t.from.digest || last.Phase == v1alpha1.RunCancelled
+func prompted(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) v1alpha1.RunCause {
+	from := f.candidateFor(track)
+	fresh := last == nil || last.Digest != from.digest || last.Phase == v1alpha1.RunCancelled
 	switch {
-	case t.kind == v1alpha1.RunOperate && (fresh || last.Operation != f.operation.Token):
+	case track == v1alpha1.RunDestroy && (last == nil || last.Type != track):
+		return v1alpha1.CauseDeletion
+	case track == v1alpha1.RunOperate && (fresh || last.Operation != f.operation.Token):
 		return v1alpha1.CauseRequest
-	case fresh && t.from.rotated && (last != nil || t.kind == v1alpha1.RunRotate):
+	case fresh && from.rotated && (last != nil || track == v1alpha1.RunRotate):
 		return v1alpha1.CauseRotation
 	case fresh:
 		return v1alpha1.CauseChange
-	case t.kind == v1alpha1.RunOperate:
+	case track == v1alpha1.RunOperate:
 		return ""
-	case asked(f.ws, last) != "":
-		return asked(f.ws, last)
-	case t.kind == v1alpha1.RunRotate && last.Phase == v1alpha1.RunSucceeded && f.ws.Status.LastRun.Number != last.Number:
+	case track == v1alpha1.RunRotate && last.Phase == v1alpha1.RunSucceeded && f.ws.Status.LastRun.Number != last.Number:
 		// The value has been another, and has changed back, since.
-		return v1alpha1.CauseRotation
+		return cmp.Or(asked(f.ws, last), v1alpha1.CauseRotation)
 	}
-	return ""
+	return asked(f.ws, last)
 }
 
 // asked returns what a person has asked for since the last Run, if anything.
@@ -80,53 +78,49 @@ func asked(ws *v1alpha1.Workspace, last *v1alpha1.RunSummary) v1alpha1.RunCause 
 	return ""
 }
 
-// due returns why a Run is due now, or else what to report until one is.
-func due(f facts, t track) (v1alpha1.RunCause, decision) {
-	if cause := prompted(f, t); cause != "" {
-		return cause, decision{}
+// startIfDue starts a Run if one is prompted, a gate has opened or the pause has ended. Until then it reports how the last ended.
+func startIfDue(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) decision {
+	if cause := prompted(f, track, last); cause != "" {
+		return startRun(f, track, cause)
 	}
-	last := t.last
-	rest, cause, pause := decision{verdict: applied(f.ws)}, v1alpha1.CauseInterval, interval(f.ws)
+	d, cause, pause := decision{verdict: upToDate(f.ws)}, v1alpha1.CauseInterval, interval(f.ws)
 	switch last.Phase {
 	case v1alpha1.RunFailed:
-		rest.verdict, cause = lastFailure(last), v1alpha1.CauseRetry
+		d.verdict, cause = lastFailure(last), v1alpha1.CauseRetry
 		if !last.Stalled {
 			pause = min(pause, backoff(last.Failures))
 		}
 	case v1alpha1.RunHeld:
-		var released v1alpha1.RunCause
-		if released, rest = held(f, t); released != "" {
-			return released, decision{}
+		if d = awaitGate(f, track, last); d.start != "" {
+			return d
 		}
 	}
-	left := last.FinishedAt.Add(pause).Sub(f.now)
-	if left <= 0 {
-		return cause, decision{}
+	if left := last.FinishedAt.Add(pause).Sub(f.now); left > 0 {
+		return d.sooner(left)
 	}
-	return "", rest.sooner(left)
+	return startRun(f, track, cause)
 }
 
-// held returns what has released a held plan, or else what to report while it is held.
-func held(f facts, t track) (v1alpha1.RunCause, decision) {
-	last := t.last
-	rest := decision{verdict: condition.Verdict{State: condition.Idle, Reason: last.Reason, Message: last.Message}}
+// awaitGate starts a Run if a held plan may now go ahead, and otherwise reports what holds it.
+func awaitGate(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) decision {
+	d := decision{verdict: condition.Verdict{State: condition.Idle, Reason: last.Reason, Message: last.Message}}
 	switch last.Reason {
 	case v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonDriftDetected:
 		if last.PlanID != "" && last.PlanID == approval(f.ws) {
-			return v1alpha1.CauseApproval, decision{}
+			return startRun(f, track, v1alpha1.CauseApproval)
 		}
 		// The spec is applied, and Drifted tells the rest.
-		if last.Reason == v1alpha1.ReasonDriftDetected && !t.from.rotated {
-			rest.verdict = applied(f.ws)
+		if last.Reason == v1alpha1.ReasonDriftDetected && !f.candidateFor(track).rotated {
+			d.verdict = upToDate(f.ws)
 		}
 	case v1alpha1.ReasonWindowClosed:
-		closed, until, err := schedule.Closed(f.ws.Spec.Windows, t.kind == v1alpha1.RunRotate, f.now)
+		closed, until, err := schedule.Closed(f.ws.Spec.Windows, track == v1alpha1.RunRotate, f.now)
 		if err == nil && !closed {
-			return v1alpha1.CauseWindow, decision{}
+			return startRun(f, track, v1alpha1.CauseWindow)
 		}
-		rest = rest.sooner(until.Sub(f.now))
+		d = d.sooner(until.Sub(f.now))
 	}
-	return "", rest
+	return d
 }
 
 func lastFailure(last *v1alpha1.RunSummary) condition.Verdict {
@@ -137,7 +131,7 @@ func lastFailure(last *v1alpha1.RunSummary) condition.Verdict {
 	return verdict
 }
 
-func applied(ws *v1alpha1.Workspace) condition.Verdict {
+func upToDate(ws *v1alpha1.Workspace) condition.Verdict {
 	message := "applied " + cmp.Or(ws.Status.LastAppliedRevision, "the module") + " with the current inputs"
 	if ws.Spec.Approval == v1alpha1.ApprovalNever {
 		message = "the plan has no changes"

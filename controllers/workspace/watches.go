@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,10 +26,8 @@ import (
 const (
 	// referenceIndex finds Workspaces by the objects that they name.
 	referenceIndex = "workspace.references"
-	// rotationSubjectIndex finds SecretRotations by the Secret or Workspace that they rotate.
-	rotationSubjectIndex = "workspace.rotationSubject"
-	// stagingIndex finds a SecretRotation by its staging Secret.
-	stagingIndex = "workspace.stagingSecret"
+	// rotationIndex finds SecretRotations by the Secret or Workspace that they rotate, and by their staging Secret's bare name.
+	rotationIndex = "workspace.rotations"
 	// runWorkspaceIndex finds Runs by their Workspace's name.
 	runWorkspaceIndex = "workspace.runs"
 
@@ -41,13 +40,20 @@ const (
 
 func reference(kind, name string) string { return kind + "/" + name }
 
+func referencesTo(kind string, named ...string) (keys []string) {
+	for _, name := range named {
+		keys = append(keys, reference(kind, name))
+	}
+	return keys
+}
+
 func metadataOf(kind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.Version, Kind: kind}}
 }
 
 // SetupWithManager registers the controller, its indexes and the git poller.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
-	// The queue is set before any pass can subscribe to the poller.
+	// The queue is set before any reconciliation can subscribe to the poller.
 	var queue workqueue.TypedRateLimitingInterface[ctrl.Request]
 	poller := refs.NewPoller(r.Scratch, func(ws types.NamespacedName) { queue.Add(ctrl.Request{NamespacedName: workspaceOf(ws)}) })
 	r.revisions = &revisions{poller: poller, asked: map[types.NamespacedName]question{}}
@@ -56,8 +62,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	if err := errors.Join(
 		mgr.Add(manager.RunnableFunc(poller.Start)),
 		index.Add(ctx, indexer, &v1alpha1.Workspace{}, referenceIndex, references),
-		index.Add(ctx, indexer, &v1alpha1.SecretRotation{}, rotationSubjectIndex, func(s *v1alpha1.SecretRotation) []string { return []string{subject(s)} }),
-		index.Add(ctx, indexer, &v1alpha1.SecretRotation{}, stagingIndex, func(s *v1alpha1.SecretRotation) []string { return []string{names.Staging(s.Name)} }),
+		index.Add(ctx, indexer, &v1alpha1.SecretRotation{}, rotationIndex, func(s *v1alpha1.SecretRotation) []string { return []string{subject(s), names.Staging(s.Name)} }),
 		index.Add(ctx, indexer, &v1alpha1.Run{}, runWorkspaceIndex, func(run *v1alpha1.Run) []string { return []string{run.Spec.Workspace.Name} }),
 	); err != nil {
 		return err
@@ -85,23 +90,12 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 // references lists every object whose change may matter to a Workspace, itself included.
 func references(ws *v1alpha1.Workspace) []string {
 	secrets, configMaps := inputs.References(v1alpha1.Target{Configuration: ws.Spec.Configuration})
-	keys := []string{reference(kindWorkspace, ws.Name), reference(kindSecret, names.FingerprintKey(ws.Name))}
+	secrets = append(secrets, names.FingerprintKey(ws.Name))
 	if outputs := ws.Spec.WriteOutputsToSecret; outputs != nil {
 		secrets = append(secrets, outputs.Name)
 	}
-	for _, name := range secrets {
-		keys = append(keys, reference(kindSecret, name))
-	}
-	for _, name := range configMaps {
-		keys = append(keys, reference(kindConfigMap, name))
-	}
-	for _, name := range dependencies(ws) {
-		keys = append(keys, reference(kindDependency, name))
-	}
-	if name := ws.Spec.ServiceAccountName; name != "" {
-		keys = append(keys, reference(kindServiceAccount, name))
-	}
-	return keys
+	return slices.Concat(referencesTo(kindSecret, secrets...), referencesTo(kindConfigMap, configMaps...), referencesTo(kindDependency, dependencies(ws)...),
+		[]string{reference(kindWorkspace, ws.Name), reference(kindServiceAccount, ws.Spec.ServiceAccountName)})
 }
 
 func subject(rotation *v1alpha1.SecretRotation) string {
@@ -131,7 +125,7 @@ func (r *Reconciler) forObject(kind string) handler.MapFunc {
 			return requests
 		}
 		var rotations v1alpha1.SecretRotationList
-		if err := r.Client.List(ctx, &rotations, client.InNamespace(object.GetNamespace()), client.MatchingFields{stagingIndex: object.GetName()}); err != nil {
+		if err := r.Client.List(ctx, &rotations, client.InNamespace(object.GetNamespace()), client.MatchingFields{rotationIndex: object.GetName()}); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "finding the SecretRotation of a staging Secret")
 		}
 		for i := range rotations.Items {
