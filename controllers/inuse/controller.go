@@ -119,9 +119,9 @@ func (k keeper) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	hold, after := decide(object, users, k.Clock.Now())
 
 	// A merge patch replaces the whole list, so without the lock it could undo a change to another finalizer.
-	before, change := object.DeepCopy(), controllerutil.RemoveFinalizer
+	before, change, done := object.DeepCopy(), controllerutil.RemoveFinalizer, "Removed the in-use finalizer"
 	if hold {
-		change = controllerutil.AddFinalizer
+		change, done = controllerutil.AddFinalizer, "Added the in-use finalizer"
 	}
 	if !change(object, v1alpha1.InUseFinalizer) {
 		return ctrl.Result{RequeueAfter: after}, nil
@@ -131,13 +131,17 @@ func (k keeper) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 		// The object has changed, and that change brings it back here.
 		return ctrl.Result{}, nil
 	}
-	if err == nil && !hold {
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	ctrl.LoggerFrom(ctx).Info(done)
+	if !hold {
 		for i := range users {
 			k.Events.Eventf(&users[i], before, corev1.EventTypeWarning, releasedEvent, "Release",
 				"%s %q was deleted and this Workspace was not: create it again, since a destroy needs it", k.kind, req.Name)
 		}
 	}
-	return ctrl.Result{}, err
+	return ctrl.Result{}, nil
 }
 
 // decide says whether an object should have the finalizer, and after how long time alone changes that.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -92,7 +93,9 @@ func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation
 	case stage:
 		err = r.stage(ctx, rotation, seen.live)
 	case publish:
-		err = publishValue(ctx, r.Client, rotation, seen.live, seen.staged)
+		if err = publishValue(ctx, r.Client, rotation, seen.live, seen.staged); err == nil {
+			ctrl.LoggerFrom(ctx).Info("Published the staged value", "secret", rotation.Spec.SecretKeyRef.Name, "version", p.status.Version)
+		}
 	case unstage:
 		err = r.unstage(ctx, rotation)
 	case wait:

@@ -1,6 +1,7 @@
 package secretrotation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -33,6 +35,7 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 		case err != nil:
 			failures = append(failures, fmt.Sprintf("%s cannot be restarted: %v", name, err))
 		default:
+			ctrl.LoggerFrom(ctx).Info("Restarted a consumer", "kind", workload.Kind, "consumer", workload.Name, "version", rotation.Status.Version)
 			restarted = append(restarted, name)
 			p.status.PendingRestarts = slices.DeleteFunc(p.status.PendingRestarts, done)
 		}
@@ -49,7 +52,7 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 		p.verdict = condition.Verdict{State: condition.Retrying, Reason: v1alpha1.ReasonRestartFailed, Message: strings.Join(failures, "; ")}
 	}
 	// Workloads are not watched. Waiting as long again as has passed is a backoff that needs no counter.
-	p.wakeWithin(min(max(r.Clock.Since(p.status.LastRotationTime.Time), shortestRetry), longestRetry))
+	p.wakeWithin(min(max(r.Clock.Since(cmp.Or(p.status.LastRotationTime, &rotation.CreationTimestamp).Time), shortestRetry), longestRetry))
 }
 
 // annotate restarts a workload once for each version, however often it is called.

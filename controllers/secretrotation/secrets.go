@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -25,7 +26,7 @@ func (r *Reconciler) stage(ctx context.Context, rotation *v1alpha1.SecretRotatio
 	if err := publishValue(ctx, client.NewDryRunClient(r.Client), rotation, live, value); err != nil {
 		return err
 	}
-	return r.createOwn(ctx, rotation, names.Staging(rotation.Name), rotation.Spec.SecretKeyRef.Key, value)
+	return r.createOwn(ctx, rotation, names.Staging(rotation.Name), rotation.Spec.SecretKeyRef.Key, value, "Staged a new value")
 }
 
 // publishValue writes the key into the live Secret as it was observed. A Secret made here has no owner,
@@ -61,7 +62,10 @@ func (r *Reconciler) unstage(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if staging == nil || !metav1.IsControlledBy(staging, rotation) {
 		return err
 	}
-	return client.IgnoreNotFound(r.Client.Delete(ctx, staging, client.Preconditions{UID: &staging.UID}))
+	if err = r.Client.Delete(ctx, staging, client.Preconditions{UID: &staging.UID}); err == nil {
+		ctrl.LoggerFrom(ctx).Info("Removed the staged value", "secret", staging.Name)
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // fingerprintKey returns the SecretRotation's key, which is made on first use.
@@ -72,10 +76,11 @@ func (r *Reconciler) fingerprintKey(ctx context.Context, rotation *v1alpha1.Secr
 		return secret.Key{Value: stored}, err
 	}
 	key := secret.NewKey()
-	return key, r.createOwn(ctx, rotation, name, names.FingerprintKeyField, key.Value)
+	return key, r.createOwn(ctx, rotation, name, names.FingerprintKeyField, key.Value, "Made the fingerprint key")
 }
 
-func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRotation, name, key string, value secret.Value) error {
+// createOwn makes a Secret that goes with the SecretRotation, and then logs done.
+func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRotation, name, key string, value secret.Value, done string) error {
 	owner := metav1.NewControllerRef(rotation, v1alpha1.GroupVersion.WithKind("SecretRotation"))
 	// Blocking the owner's deletion would take a right to its finalizers.
 	owner.BlockOwnerDeletion = nil
@@ -92,6 +97,7 @@ func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRot
 	if err != nil {
 		return fmt.Errorf("creating Secret %q: %w", name, err)
 	}
+	ctrl.LoggerFrom(ctx).Info(done, "secret", name)
 	return nil
 }
 

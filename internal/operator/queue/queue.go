@@ -76,7 +76,7 @@ func (q *Queue) Advance() (admitted []types.NamespacedName) {
 	for !reached(len(q.admitted), q.limits.Total) {
 		var first *entry
 		for namespace, line := range q.lines {
-			if !q.NamespaceFull(namespace) && (first == nil || compare(line[0], *first) < 0) {
+			if !q.namespaceFull(namespace) && (first == nil || compare(line[0], *first) < 0) {
 				first = &line[0]
 			}
 		}
@@ -96,8 +96,8 @@ func (q *Queue) Admitted(run types.NamespacedName) bool { return q.admitted[run]
 // Active counts the admitted Runs.
 func (q *Queue) Active() int { return len(q.admitted) }
 
-// NamespaceFull reports whether a namespace's own limit holds its Runs back.
-func (q *Queue) NamespaceFull(namespace string) bool {
+// namespaceFull reports whether a namespace's own limit holds its Runs back.
+func (q *Queue) namespaceFull(namespace string) bool {
 	return reached(q.active[namespace], q.limits.PerNamespace)
 }
 
