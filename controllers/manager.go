@@ -30,6 +30,7 @@ import (
 	"github.com/silken-operator/silken/controllers/secretrotation"
 	"github.com/silken-operator/silken/controllers/workspace"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
@@ -74,6 +75,8 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 		return nil, err
 	}
 	cluster := cmp.Or(options.Cluster, fmt.Sprintf("%.6x", sha256.Sum256(trusted.CAData)))
+	api = rest.CopyConfig(api)
+	api.Wrap(unreadable.Tolerate)
 	mgr, err := ctrl.NewManager(api, ctrl.Options{
 		Scheme:                        scheme,
 		Cache:                         cacheOptions(options.Namespaces),
@@ -88,17 +91,23 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 	if err != nil {
 		return nil, err
 	}
-	cached, live, events, now := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
+	live, err := client.New(api, client.Options{Scheme: scheme, HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return nil, err
+	}
+	cached, events, now := mgr.GetClient(), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
+	cachedRuns, liveRuns := whole[*v1alpha1.Run]{cached, events}, whole[*v1alpha1.Run]{live, events}
 	return mgr, errors.Join(
 		(&workspace.Reconciler{
-			Client: cached, Reader: live, Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
+			Client: whole[*v1alpha1.Workspace]{cachedRuns, events}, Reader: whole[*v1alpha1.Workspace]{liveRuns, events},
+			Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
 			Defaults: workspace.Defaults{
 				State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
 				Providers: options.Providers, EngineMirrors: options.EngineMirrors,
 			},
 		}).SetupWithManager(ctx, mgr),
-		(&run.Reconciler{Client: cached, Reader: live, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
-		(&secretrotation.Reconciler{Client: cached, Reader: live, Events: events, Clock: now, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Events: events, Clock: now, Shard: shard}).SetupWithManager(ctx, mgr),
 		(&inuse.Reconciler{Client: cached, Events: events, Clock: now}).SetupWithManager(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),

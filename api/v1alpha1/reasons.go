@@ -90,6 +90,7 @@ const (
 	ReasonTimedOut             Reason = "TimedOut"
 	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
 	ReasonNameTaken            Reason = "NameTaken"
+	ReasonUnreadable           Reason = "Unreadable"
 	ReasonInternalError        Reason = "InternalError"
 )
 

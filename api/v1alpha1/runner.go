@@ -151,8 +151,7 @@ type Volume struct {
 	PersistentVolumeClaim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim,omitempty"`
 }
 
-// The next types bound what Kubernetes' own leave open. The API server stores a number
-// that Go cannot decode, and one such object would keep the operator from listing any.
+// The next types bound what Kubernetes' own leave open, so that a number that Go cannot decode is refused at once.
 
 // EmptyDirVolume is scratch space.
 // +kubebuilder:validation:XValidation:rule="!has(self.sizeLimit) || type(self.sizeLimit) == int || isQuantity(self.sizeLimit)",message="sizeLimit must be a quantity, such as 1Gi"

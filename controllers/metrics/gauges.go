@@ -14,6 +14,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 const listTimeout = 5 * time.Second
@@ -122,7 +123,7 @@ func (o objects) report(out samples, now time.Time) {
 }
 
 func (o objects) reportWorkspace(out samples, ws *v1alpha1.Workspace) {
-	state, reason := standing(ws.Status.Conditions)
+	state, reason := standing(ws, ws.Status.Conditions)
 	out.set(workspaceState, 1, ws.Namespace, ws.Name, state, reason)
 	out.flag(drifted, meta.IsStatusConditionTrue(ws.Status.Conditions, v1alpha1.DriftedCondition), ws.Namespace, ws.Name)
 	out.flag(undelivered, state != "Ready" && o.owesRotation(ws), ws.Namespace, ws.Name)
@@ -159,7 +160,7 @@ func (o objects) owesRotation(ws *v1alpha1.Workspace) bool {
 }
 
 func reportRotation(out samples, rotation *v1alpha1.SecretRotation) {
-	state, reason := standing(rotation.Status.Conditions)
+	state, reason := standing(rotation, rotation.Status.Conditions)
 	out.set(rotationState, 1, rotation.Namespace, rotation.Name, state, reason)
 	var lacking float64
 	for _, ws := range rotation.Status.Workspaces {
@@ -173,9 +174,11 @@ func reportRotation(out samples, rotation *v1alpha1.SecretRotation) {
 }
 
 // standing folds the kstatus conditions into one word, so that an object has one series and not one for each.
-func standing(conditions []metav1.Condition) (state, reason string) {
+func standing(object metav1.Object, conditions []metav1.Condition) (state, reason string) {
 	why, _, unready := condition.Explanation(conditions)
 	switch {
+	case unreadable.Err(object) != nil:
+		state, why = "Stalled", v1alpha1.ReasonUnreadable
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ReadyCondition):
 		state = "Ready"
 	case !unready || why == v1alpha1.ReasonQueued:

@@ -80,7 +80,7 @@ func TestEachVerdictHasOneState(t *testing.T) {
 		{condition.Idle, v1alpha1.ReasonSuspended, "Suspended"},
 		{condition.Idle, v1alpha1.ReasonAwaitingApproval, "Waiting"},
 	} {
-		if state, reason := standing(conditions(c.state, c.reason)); state != c.want || reason != string(c.reason) {
+		if state, reason := standing(&v1alpha1.Workspace{}, conditions(c.state, c.reason)); state != c.want || reason != string(c.reason) {
 			t.Errorf("%s: got %s with reason %s, want %s", c.reason, state, reason, c.want)
 		}
 	}

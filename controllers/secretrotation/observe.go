@@ -14,6 +14,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // facts are all that a decision rests on. They hold no secret value.
@@ -102,10 +103,11 @@ func (r *Reconciler) siblings(ctx context.Context, rotation *v1alpha1.SecretRota
 			continue
 		}
 		// Its status can decide which of the two gives way, and may have been written a moment ago.
+		// An unreadable one keeps its claim.
 		other := &v1alpha1.SecretRotation{}
 		if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(&cached), other); apierrors.IsNotFound(err) {
 			continue
-		} else if err != nil {
+		} else if err != nil && unreadable.Err(other) == nil {
 			return nil, fmt.Errorf("reading SecretRotation %q: %w", cached.Name, err)
 		}
 		if other.DeletionTimestamp.IsZero() && subject(other) == subject(rotation) {

@@ -13,6 +13,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // recipient is a Workspace that has to deliver the value.
@@ -106,6 +107,9 @@ func describe(ws *v1alpha1.Workspace, sources []string, delivered bool) recipien
 	if ws.Spec.Suspend {
 		found.obstacle = fmt.Sprintf("Workspace %q is suspended: resume it", ws.Name)
 		found.failure = found.obstacle
+	}
+	if err := unreadable.Err(ws); err != nil {
+		found.obstacle, found.failure = err.Error(), err.Error()
 	}
 	return found
 }

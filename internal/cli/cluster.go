@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // cluster is a connection, with the namespace that kubectl would use.
@@ -31,6 +33,7 @@ func (a *app) connect() (*cluster, error) {
 		return nil, err
 	}
 	config.QPS, config.Burst, config.WarningHandler = 50, 100, a
+	config.Wrap(unreadable.Tolerate)
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
@@ -54,7 +57,8 @@ func (a *app) HandleWarningHeader(_ int, _, warning string) {
 
 // get reads an object of the namespace.
 func (c *cluster) get(ctx context.Context, name string, object client.Object) error {
-	return c.explain(c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: name}, object))
+	err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: name}, object)
+	return cmp.Or(c.explain(err), unreadable.Err(object))
 }
 
 func (c *cluster) workspace(ctx context.Context, name string) (*v1alpha1.Workspace, error) {
