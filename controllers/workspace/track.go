@@ -147,7 +147,7 @@ func interval(ws *v1alpha1.Workspace) time.Duration {
 	}
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(ws.UID))
-	return base + base/10_000*time.Duration(hash.Sum32()%1000)
+	return max(base, base+base/10_000*time.Duration(hash.Sum32()%1000)) // The sum can overflow.
 }
 
 func backoff(failures int32) time.Duration {
