@@ -5,6 +5,7 @@ package controllers_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/silken-operator/silken/controllers"
 	"github.com/silken-operator/silken/controllers/run"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/test/apiserver"
 )
@@ -104,22 +106,43 @@ func (f *fixture) run(number int64) *v1alpha1.Run {
 	return found
 }
 
-// report writes a Run's status as its runner would.
-func (f *fixture) report(run *v1alpha1.Run, change func(*v1alpha1.Run)) {
+// report hands over a report as a Run's runner would.
+func (f *fixture) report(run *v1alpha1.Run, change func(*contract.Report)) {
 	f.t.Helper()
-	patch := client.MergeFrom(run.DeepCopy())
-	change(run)
-	f.must(server.Client.Status().Patch(f.t.Context(), run, patch))
+	report := contract.Report{Host: names.Host(run.Name, run.UID)}
+	change(&report)
+	text, err := report.Encode()
+	f.must(err)
+	f.handOver(run, text)
 }
 
-func applying(run *v1alpha1.Run) {
-	run.Status.Phase, run.Status.StartedAt = v1alpha1.RunRunning, new(metav1.Now())
-	run.Status.ApplyStarted, run.Status.StateExists = true, true
+func (f *fixture) handOver(run *v1alpha1.Run, text string) {
+	f.t.Helper()
+	f.patch(&corev1.ConfigMap{ObjectMeta: f.meta(names.Report(run.Name))}, fmt.Sprintf(`{"data":{%q:%q}}`, contract.ReportKey, text))
 }
 
-func succeeded(run *v1alpha1.Run) {
-	applying(run)
-	condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded}.End(run, v1alpha1.RunSucceeded, time.Now())
+// phase returns a function that reads a Run's phase.
+func (f *fixture) phase(run *v1alpha1.Run) func() v1alpha1.RunPhase {
+	return func() v1alpha1.RunPhase {
+		f.must(f.reading(run.Name, run)())
+		return run.Status.Phase
+	}
+}
+
+// begin claims a Run and starts its apply.
+func (f *fixture) begin(run *v1alpha1.Run) {
+	f.t.Helper()
+	f.report(run, applying)
+	f.Eventually(f.phase(run)).Should(gomega.Equal(v1alpha1.RunRunning))
+}
+
+func applying(report *contract.Report) {
+	report.Phase, report.ApplyStarted, report.StateExists = v1alpha1.RunRunning, true, true
+}
+
+func succeeded(report *contract.Report) {
+	applying(report)
+	report.Phase, report.Reason = v1alpha1.RunSucceeded, v1alpha1.ReasonSucceeded
 }
 
 // settle lets a Run succeed, and waits for the Workspace to have taken that in.

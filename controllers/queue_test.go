@@ -17,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
@@ -84,18 +85,26 @@ func (n tenant) queued(name string) *v1alpha1.Run {
 }
 
 // finish waits for a Run to be admitted, and lets it succeed.
-func (n tenant) finish(name string, adjust ...func(*v1alpha1.RunStatus)) {
+func (n tenant) finish(name string, adjust ...func(*contract.Report)) {
 	n.t.Helper()
-	n.report(n.admitted(name), func(run *v1alpha1.Run) {
-		succeeded(run)
+	run := n.admitted(name)
+	n.report(run, func(report *contract.Report) {
+		succeeded(report)
 		for _, change := range adjust {
-			change(&run.Status)
+			change(report)
 		}
 	})
+	n.Eventually(n.phase(run)).Should(gomega.Equal(v1alpha1.RunSucceeded))
 }
 
-func endedAgo(ago time.Duration) func(*v1alpha1.RunStatus) {
-	return func(status *v1alpha1.RunStatus) { status.FinishedAt = &metav1.Time{Time: time.Now().Add(-ago)} }
+// finishLongAgo ends a Run as the operator would have, a while ago, with a pod that stays.
+func (n tenant) finishLongAgo(name string, ago time.Duration) {
+	n.t.Helper()
+	run := n.admitted(name)
+	patch := client.MergeFrom(run.DeepCopy())
+	run.Status.ApplyStarted, run.Status.StateExists, run.Status.Warm = true, true, true
+	condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded}.End(run, v1alpha1.RunSucceeded, time.Now().Add(-ago))
+	n.must(server.Client.Status().Patch(n.t.Context(), run, patch))
 }
 
 func TestBothCapsHoldAcrossARestartAndAFullNamespaceHoldsUpNoOther(t *testing.T) {
@@ -137,14 +146,14 @@ func TestRotationsGoFirstThenChangesThenDriftChecks(t *testing.T) {
 	n.operate(controllers.Options{Limits: queue.Limits{Total: 1}})
 	// By name, as by age, the order would be the opposite.
 	n.add("rotated", nil)
-	n.finish("rotated-1", func(status *v1alpha1.RunStatus) {
-		status.Rotations = []v1alpha1.Rotation{{Source: "var.password", Version: 1, Sinks: []string{"probe_secret.db"}, SinkCount: 1}}
+	n.finish("rotated-1", func(report *contract.Report) {
+		report.Rotations = []v1alpha1.Rotation{{Source: "var.password", Version: 1, Sinks: []string{"probe_secret.db"}, SinkCount: 1}}
 	})
 	n.add("checked", nil)
 	n.admitted("checked-1")
 	n.add("ahead", nil)
 	n.queued("ahead")
-	n.finish("checked-1", endedAgo(2*time.Hour))
+	n.finishLongAgo("checked-1", 2*time.Hour)
 	n.admitted("ahead-1")
 
 	n.Expect(n.queued("checked").Spec.Cause).To(gomega.Equal(v1alpha1.CauseInterval))
@@ -167,7 +176,7 @@ func TestThePodThatHasBeenIdleLongestGivesWayWhenThePoolIsFull(t *testing.T) {
 	n.operate(options)
 	for name, idleFor := range map[string]time.Duration{"recent": time.Minute, "stale": 10 * time.Minute} {
 		n.add(name, nil)
-		n.finish(name+"-1", endedAgo(idleFor), func(status *v1alpha1.RunStatus) { status.Warm = true })
+		n.finishLongAgo(name+"-1", idleFor)
 	}
 	pods := func(selector client.MatchingLabels) func() ([]corev1.Pod, error) {
 		return func() ([]corev1.Pod, error) {

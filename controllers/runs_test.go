@@ -13,6 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/controllers"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/operator/allowlist"
 )
 
 var notFound = gomega.MatchError(apierrors.IsNotFound, "not found")
@@ -20,7 +23,7 @@ var notFound = gomega.MatchError(apierrors.IsNotFound, "not found")
 func TestARestartAdoptsTheActiveRunAndThenStartsNone(t *testing.T) {
 	f := newFixture(t, plain)
 	first := f.run(1)
-	f.report(first, applying)
+	f.begin(first)
 	f.stop()
 	f.report(first, succeeded)
 	f.startManager()
@@ -37,9 +40,9 @@ func TestARestartAdoptsTheActiveRunAndThenStartsNone(t *testing.T) {
 
 func TestAValueThatChangedBackWhileARunReadAnotherStartsANewRun(t *testing.T) {
 	f := newFixture(t, plain)
-	f.report(f.run(1), func(run *v1alpha1.Run) {
-		succeeded(run)
-		run.Status.Digest = "of the value that the runner really read"
+	f.report(f.run(1), func(report *contract.Report) {
+		succeeded(report)
+		report.Digest = "of the value that the runner really read"
 	})
 	f.Expect(f.run(2).Spec.Type).To(gomega.Equal(v1alpha1.RunApply))
 }
@@ -59,11 +62,43 @@ func TestAnEditReplacesARunThatHasNotBegunAndTakesItsPodAndAccess(t *testing.T) 
 func TestAPodThatVanishesFailsItsRunAndIsNotMadeAgain(t *testing.T) {
 	f := newFixture(t, plain)
 	first := f.run(1)
-	f.report(first, applying)
+	f.begin(first)
 	f.must(server.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: f.meta("app-1-runner")}))
 	f.expectReason(v1alpha1.ReasonRunnerLost)
 	f.Expect(f.run(2).Spec.Cause).To(gomega.Equal(v1alpha1.CauseRetry))
 	f.Expect(f.reading("app-1-runner", &corev1.Pod{})()).To(notFound)
+}
+
+func TestAResultReportedWhileTheOperatorWasAwayOutlivesItsPod(t *testing.T) {
+	f := newFixture(t, plain)
+	first := f.run(1)
+	f.begin(first)
+	f.stop()
+	f.report(first, succeeded)
+	f.must(server.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: f.meta("app-1-runner")}))
+	f.startManager()
+	f.expectReason(v1alpha1.ReasonSucceeded)
+	f.Expect(f.workspace().Status.LastRun.Number).To(gomega.BeEquivalentTo(1))
+	f.Eventually(f.reading("app-1-report", &corev1.ConfigMap{})).Should(notFound)
+}
+
+func TestAReportThatGoOrTheSchemaRefusesEndsOnlyItsRun(t *testing.T) {
+	for name, fields := range map[string]string{
+		"a time that Go cannot read": `"lock":{"id":"1","since":"2026-01-01t00:00:00z"}`,
+		"one key twice":              `"delivered":[{"source":"a","fingerprint":"1"},{"source":"a","fingerprint":"2"}]`,
+		"a reason with spaces":       `"reason":"no such reason"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, plain)
+			first := f.run(1)
+			f.begin(first)
+			f.handOver(first, fmt.Sprintf(`{"host":%q,"phase":"Running",%s}`, first.Status.Host, fields))
+			f.expectReason(v1alpha1.ReasonReportInvalid)
+			f.Eventually(f.reading("app-1-runner", &corev1.Pod{})).Should(notFound)
+			f.settle(2)
+			f.expectReason(v1alpha1.ReasonSucceeded)
+		})
+	}
 }
 
 func TestARunDeletedBeforeItsResultWasReadIsTakenToHaveApplied(t *testing.T) {
@@ -108,10 +143,7 @@ func TestARunRestoredFromABackupGetsNoPod(t *testing.T) {
 	restored := &v1alpha1.Run{ObjectMeta: f.meta("app-7"), Spec: f.run(1).Spec}
 	restored.Spec.Number, restored.Spec.Workspace.Name = 7, "earlier"
 	f.must(server.Client.Create(t.Context(), restored))
-	f.Eventually(func() v1alpha1.RunPhase {
-		f.must(f.reading(restored.Name, restored)())
-		return restored.Status.Phase
-	}).Should(gomega.Equal(v1alpha1.RunCancelled))
+	f.Eventually(f.phase(restored)).Should(gomega.Equal(v1alpha1.RunCancelled))
 	f.Expect(f.reading("app-7-runner", &corev1.Pod{})()).To(notFound)
 }
 
@@ -121,4 +153,16 @@ func TestAQuantityThatWouldStopTheInformerIsRefused(t *testing.T) {
 		client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"runner":{"resources":{"limits":{"memory":"1e1.5"}}}}}`)))
 	f.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("must be quantities")))
 	f.patch(f.workspace(), `{"spec":{"runner":{"resources":{"limits":{"memory":"1Gi","cpu":2}}}}}`)
+}
+
+func TestAWorkspaceThatAsksForMoreThanIsAllowedGetsNoRunUntilItStops(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	n.add("app", nil)
+	n.patch(n.workspace(), `{"spec":{"runner":{"image":"other.example/tools:1"}}}`)
+	n.operate(controllers.Options{Allowed: allowlist.Pods{Images: allowlist.Names{"example.com/*"}}})
+	n.expectReason(v1alpha1.ReasonNotAllowed)
+	n.Expect(n.reading("app-1", &v1alpha1.Run{})()).To(notFound)
+	n.patch(n.workspace(), `{"spec":{"runner":{"image":"example.com/tools:1"}}}`)
+	n.admitted("app-1")
 }

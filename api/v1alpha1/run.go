@@ -203,7 +203,7 @@ type SourceVersion struct {
 	Version int64 `json:"version"`
 }
 
-// RunStatus is a Run's progress and result. The runner writes it, unless its pod fails it.
+// RunStatus is a Run's progress and result. Only the operator writes it, from the runner's report and its pod.
 type RunStatus struct {
 	// Phase is how far the Run has come.
 	// +optional

@@ -284,5 +284,13 @@ func (c *Configuration) Stay() time.Duration {
 		slices.ContainsFunc(settings.Volumes, func(v Volume) bool { return v.Image == nil && v.PersistentVolumeClaim == nil }) {
 		return 0
 	}
-	return cmp.Or(settings.KeepWarm, &metav1.Duration{Duration: DefaultKeepWarm}).Duration
+	return settings.Wait()
+}
+
+// Wait is KeepWarm with its default. The settings may be nil.
+func (r *Runner) Wait() time.Duration {
+	if r == nil || r.KeepWarm == nil {
+		return DefaultKeepWarm
+	}
+	return r.KeepWarm.Duration
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner"
 )
@@ -26,10 +27,13 @@ const doneFlag = "done"
 
 func runnerCommand() *cobra.Command {
 	r := &runner.Runner{Log: os.Stdout}
-	var done string
+	var done, version string
 	cmd := &cobra.Command{
 		Use: "runner RUN", Short: "Do a Run, and those that follow it, in a pod that the manager made", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if version != contract.Version {
+				return errors.New("this runner is not of the operator's release: build runner.image on the operator's image")
+			}
 			// Further signals stay caught, so that none can cut the engine's graceful stop short.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 			defer stop()
@@ -52,6 +56,7 @@ func runnerCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringVar(&version, "contract", "", "version of the contract that the operator keeps to")
 	flags.StringVar(&r.Namespace, "namespace", "", "namespace of the Runs")
 	flags.StringVar(&r.Pod, "pod", "", "name of this pod")
 	flags.StringVar(&done, doneFlag, "", "the Run that this pod did last, if it is waiting for another")

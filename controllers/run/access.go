@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
@@ -35,23 +37,24 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 	if err := r.ensure(ctx, pod); err != nil {
 		return nil, err
 	}
-	r.equipped.Delete(client.ObjectKeyFromObject(run))
+	ctrl.LoggerFrom(ctx).Info("made a runner pod", "pod", pod.Name)
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.equipped = false })
 	if err := r.makeRoom(ctx); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "dismissing idle runner pods")
 	}
 	return pod, nil
 }
 
-// equip gives a new pod its companions, once. The Run can do without them, so a failure holds nothing up.
+// equip gives a new pod its equipment, once. The Run can do without them, so a failure holds nothing up.
 func (r *Reconciler) equip(ctx context.Context, run *v1alpha1.Run, pod *corev1.Pod) {
-	if _, done := r.equipped.Load(client.ObjectKeyFromObject(run)); done || !claimBy(pod).IsZero() || !pod.DeletionTimestamp.IsZero() {
+	if r.notes.on(run).equipped || !claimBy(pod).IsZero() || !pod.DeletionTimestamp.IsZero() {
 		return
 	}
-	if err := r.ensure(ctx, companionsOf(pod, r.Defaults.stay(run.Spec.Configuration) > 0)...); err != nil {
+	if err := r.ensure(ctx, equipmentOf(pod, r.Defaults.stay(run.Spec.Configuration) > 0)...); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "making a runner pod's Role and disruption budget", "pod", pod.Name)
 		return
 	}
-	r.equipped.Store(client.ObjectKeyFromObject(run), true)
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.equipped = true })
 }
 
 // ensure creates objects, in order. One that exists must have the same owner or, if it is to have none, the same labels.
@@ -77,6 +80,9 @@ func (r *Reconciler) create(ctx context.Context, want client.Object) error {
 			return failure.New(v1alpha1.ReasonNameTaken, "%s %q exists and is not this Workspace's: remove it, or rename the Workspace", kind.Kind, want.GetName())
 		}
 		want.SetUID(found.UID)
+		if role, ok := want.(*rbacv1.Role); ok && err == nil {
+			err = r.correct(ctx, role)
+		}
 	}
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return failure.New(v1alpha1.ReasonNamespaceTerminating, "namespace %q is being deleted, so no runner can start in it: "+
@@ -86,6 +92,16 @@ func (r *Reconciler) create(ctx context.Context, want client.Object) error {
 		return failure.New(v1alpha1.ReasonPodNotStarted, "the runner's %s was refused: %v", kind.Kind, err)
 	}
 	return nil
+}
+
+// correct replaces a Role that allows something else: one that an earlier release made, or made for fewer rescue Secrets.
+func (r *Reconciler) correct(ctx context.Context, want *rbacv1.Role) error {
+	had := &rbacv1.Role{}
+	if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(want), had); err != nil || equality.Semantic.DeepEqual(had.Rules, want.Rules) {
+		return err
+	}
+	want.UID = ""
+	return cmp.Or(r.Client.Delete(ctx, had), r.Client.Create(ctx, want))
 }
 
 func sameOwner(want, found client.Object) bool {
@@ -103,9 +119,9 @@ func grant(meta metav1.ObjectMeta, serviceAccount string, rules ...rbacv1.Policy
 	}}
 }
 
-// companionsOf builds what lives and dies with a pod: the budget that makes a drain wait while it is busy
+// equipmentOf builds what lives and dies with a pod: the budget that makes a drain wait while it is busy
 // and, for one that stays, the right to watch itself for its next Run.
-func companionsOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
+func equipmentOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 	meta := metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Spec.Hostname,
 		Labels:          map[string]string{names.ManagedByLabel: names.ManagedBy, v1alpha1.WorkspaceLabel: pod.Labels[v1alpha1.WorkspaceLabel]},
@@ -122,12 +138,14 @@ func companionsOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 	}})
 }
 
-// accessFor builds the objects that let a runner reach its own inputs and nothing else.
+// accessFor builds the objects that let a runner reach its own inputs, and do what its rights allow.
 func accessFor(run *v1alpha1.Run) []client.Object {
-	config, workspace := run.Spec.Configuration, run.Spec.Workspace.Name
+	config, workspace, rights := run.Spec.Configuration, run.Spec.Workspace.Name, contract.RightsOf(&run.Spec)
 	var rules []rbacv1.PolicyRule
-	report := &corev1.ConfigMap{ObjectMeta: childMeta(run)}
-	objects := []client.Object{report}
+	attachments, report := &corev1.ConfigMap{ObjectMeta: childMeta(run)}, &corev1.ConfigMap{ObjectMeta: childMeta(run)}
+	// With no Workspace's label it is in the cache, so that a change to it is seen.
+	report.Name, report.Labels = names.Report(run.Name), map[string]string{names.ManagedByLabel: names.ManagedBy}
+	objects := []client.Object{attachments, report}
 	allow := func(group, resource string, named []string, verbs ...string) {
 		// A rule with no names would cover every object.
 		if len(named) > 0 {
@@ -135,11 +153,10 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 		}
 	}
 	secrets, configMaps := inputs.References(run.Spec.Target)
-	allow(v1alpha1.GroupVersion.Group, "runs", []string{run.Name}, "get")
-	allow(v1alpha1.GroupVersion.Group, "runs/status", []string{run.Name}, "patch")
+	allow(v1alpha1.GroupVersion.Group, "runs", []string{run.Name}, "watch")
 	allow("", "secrets", append(secrets, names.FingerprintKey(workspace), names.Rescue(workspace, 0)), "get")
 	allow("", "configmaps", configMaps, "get")
-	allow("", "configmaps", []string{report.Name}, "patch")
+	allow("", "configmaps", []string{attachments.Name, report.Name}, "patch")
 
 	if config.ServiceAccountName == "" {
 		// It has no owner, or a foreground deletion of the Workspace would void the token of a runner at work.
@@ -147,7 +164,7 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 			Namespace: run.Namespace, Name: serviceAccountOf(run), Labels: names.WorkspaceLabels(workspace),
 		}})
 	}
-	if config.WriteOutputsToSecret != nil && run.Spec.Type != v1alpha1.RunDestroy {
+	if config.WriteOutputsToSecret != nil && rights.Outputs {
 		objects = append(objects, &corev1.Secret{ObjectMeta: childMeta(run)})
 		allow("", "secrets", []string{names.Runner(run.Name)}, "patch")
 	}
@@ -158,7 +175,11 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 			Namespace: run.Namespace, Name: name, Labels: map[string]string{names.ManagedByLabel: names.ManagedBy},
 		}})
 	}
-	allow("", "configmaps", records, "get", "update")
+	if rights.Write {
+		allow("", "configmaps", records, "get", "update")
+	} else {
+		allow("", "configmaps", records, "get")
+	}
 	// Access comes last, so that it is never given to, or over, an object that turns out to be somebody else's.
 	return append(objects, grant(childMeta(run), serviceAccountOf(run), rules...)...)
 }

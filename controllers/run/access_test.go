@@ -13,7 +13,7 @@ import (
 )
 
 func TestARunnersRoleNamesExactlyItsInputs(t *testing.T) {
-	const key, report = "secrets [get] [silken-fingerprint-app silken-rescue-app-0]", "configmaps [patch] [app-1-runner]"
+	const key, report = "secrets [get] [silken-fingerprint-app silken-rescue-app-0]", "configmaps [patch] [app-1-runner app-1-report]"
 	here := v1alpha1.StateLocation{Bucket: "b", Key: "k"}
 	records := func(states ...v1alpha1.StateLocation) string {
 		var all []string
@@ -22,9 +22,12 @@ func TestARunnersRoleNamesExactlyItsInputs(t *testing.T) {
 		}
 		return fmt.Sprint("configmaps [get update] ", all)
 	}
-	always := []string{"runs [get] [app-1]", "runs/status [patch] [app-1]"}
+	always := []string{"runs [watch] [app-1]"}
 	for spec, want := range map[string][]string{
 		`configuration: {}`: {key, report},
+		`{type: Operate, operation: {planRef: pr}, configuration: {state: {fromModule: {}}, writeOutputsToSecret: {name: out}}}`: {
+			key, report, "configmaps [get] [" + names.Record(v1alpha1.StateLocation{FromModule: "app"}) + "]",
+		},
 		`{type: Destroy, configuration: {writeOutputsToSecret: {name: out}}}`:      {key, report},
 		`configuration: {runner: {volumes: [{name: a, secret: {secretName: a}}]}}`: {key, report},
 		`configuration: {state: {fromModule: {}}}`:                                 {key, report, records(v1alpha1.StateLocation{FromModule: "app"})},
@@ -52,7 +55,7 @@ configuration:
 			"configmaps [get] [c1 c2 c3]", report, "secrets [patch] [app-1-runner]",
 		},
 	} {
-		run := &v1alpha1.Run{}
+		run := &v1alpha1.Run{Spec: v1alpha1.RunSpec{Type: v1alpha1.RunApply}}
 		if err := yaml.UnmarshalStrict([]byte(spec), &run.Spec); err != nil {
 			t.Fatal(err)
 		}

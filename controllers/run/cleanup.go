@@ -7,11 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
@@ -22,7 +24,7 @@ const (
 	cancelGrace = 20 * time.Second
 )
 
-// cleanUp revokes an ended Run's access, and lets its pod rest or removes it.
+// cleanUp revokes an ended Run's access, and lets its pod wait or removes it.
 func (r *Reconciler) cleanUp(ctx context.Context, run *v1alpha1.Run, pods []corev1.Pod) (after time.Duration, err error) {
 	now := r.Clock.Now()
 	for i := range pods {
@@ -35,8 +37,11 @@ func (r *Reconciler) cleanUp(ctx context.Context, run *v1alpha1.Run, pods []core
 	}
 	for i := range pods {
 		pod := &pods[i]
-		if left := (resting{pod, run}).restUntil(r.Defaults).Sub(now); left > 0 && pod.Name == run.Status.Pod {
-			after, err = left, r.rest(ctx, pod)
+		if !contract.RightsOf(&run.Spec).KeepPod {
+			// While the pod's object exists its token is valid, and the next Run's Role goes to the same ServiceAccount.
+			err = r.dismiss(ctx, pod, client.GracePeriodSeconds(0))
+		} else if left := (warmPod{pod, run}).waitsUntil(r.Defaults).Sub(now); left > 0 && pod.Name == run.Status.Pod {
+			after, err = left, r.markIdle(ctx, pod)
 		} else if left := keepUntil(run, pod, r.Defaults).Sub(now); left > 0 {
 			after = left
 		} else {
@@ -53,21 +58,28 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) {
 		return nil
 	}
-	roles := []string{names.Runner(run.Name)}
-	if run.Status.RescueParts > 0 {
-		roles = append(roles, rescueRole(run))
-	}
-	for _, name := range roles {
-		for _, access := range []client.Object{&rbacv1.RoleBinding{}, &rbacv1.Role{}} {
-			err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, access)
-			if err == nil && metav1.IsControlledBy(access, run) {
-				err = r.Client.Delete(ctx, access)
-			}
-			if client.IgnoreNotFound(err) != nil {
-				return err
-			}
+	var access []client.Object
+	add := func(name string, kinds ...client.Object) {
+		for _, object := range kinds {
+			object.SetName(name)
+			access = append(access, object)
 		}
 	}
+	add(names.Runner(run.Name), &rbacv1.RoleBinding{}, &rbacv1.Role{})
+	add(names.Report(run.Name), &corev1.ConfigMap{})
+	if run.Status.RescueParts > 0 {
+		add(rescueRole(run), &rbacv1.RoleBinding{}, &rbacv1.Role{})
+	}
+	for _, object := range access {
+		err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: object.GetName()}, object)
+		if err == nil && metav1.IsControlledBy(object, run) {
+			err = r.Client.Delete(ctx, object)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	ctrl.LoggerFrom(ctx).Info("revoked the runner's access")
 	if err := r.clearRescue(ctx, run); err != nil {
 		return err
 	}
@@ -77,7 +89,7 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 }
 
 // graceLeft is how much longer a runner keeps its access. Only one whose Run was cancelled under it has more to write,
-// and not if the report is going with the Run.
+// and not if its attachments are going with the Run.
 func graceLeft(run *v1alpha1.Run, pod *corev1.Pod, now time.Time) time.Duration {
 	status := run.Status
 	if status.Phase != v1alpha1.RunCancelled || status.StartedAt == nil || status.FinishedAt == nil || !run.DeletionTimestamp.IsZero() || exited(pod) {

@@ -1,12 +1,11 @@
 // Package run gives each Run a pod and the access that it needs when its turn comes, and takes both away when it ends.
-// The runner reports a Run's result; this controller speaks only for a pod that cannot.
+// It writes the Run's status: from the runner's report, once that is checked, and for a pod that cannot report.
 package run
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/queue"
@@ -40,10 +40,7 @@ type Reconciler struct {
 	Shard labels.Selector
 
 	slots *slots
-	// departed has, by Run, a pod that ended and was deleted before the Run was reconciled.
-	departed sync.Map
-	// refused has, by Run, when a pod that was refused may be asked for again. equipped has the Runs whose pods have their companions.
-	refused, equipped sync.Map
+	notes notebook
 }
 
 // A runner's Role can hold only what the controller holds itself, hence the rights to write Secrets and ConfigMaps.
@@ -53,7 +50,7 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update;patch
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;create
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;create;delete
 
@@ -85,9 +82,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) (time.
 		return r.supervise(ctx, run, pod)
 	}
 	r.slots.leave(key)
-	for _, notes := range []*sync.Map{&r.departed, &r.refused, &r.equipped} {
-		notes.Delete(key)
-	}
+	r.notes.forget(key)
 	if mine {
 		return r.cleanUp(ctx, run, pods.Items)
 	}
@@ -122,14 +117,16 @@ func (r *Reconciler) podOf(ctx context.Context, run *v1alpha1.Run, cached []core
 	if err == nil && metav1.IsControlledBy(pod, run) {
 		return pod, nil
 	}
-	seen, _ := r.departed.Load(client.ObjectKeyFromObject(run))
-	if last, ok := seen.(*corev1.Pod); ok && last.Name == run.Status.Pod && metav1.IsControlledBy(last, run) {
+	if last := r.notes.on(run).departed; last != nil && last.Name == run.Status.Pod && metav1.IsControlledBy(last, run) {
 		return last, nil
 	}
 	return nil, client.IgnoreNotFound(err)
 }
 
 func (r *Reconciler) supervise(ctx context.Context, run *v1alpha1.Run, pod *corev1.Pod) (time.Duration, error) {
+	if err := r.takeReport(ctx, run, pod); err != nil || run.Status.Phase.Ended() {
+		return 0, err
+	}
 	now := r.Clock.Now()
 	if run.Status.Phase == v1alpha1.RunPending && !stopped(run) {
 		if pod == nil {
@@ -160,18 +157,17 @@ func (r *Reconciler) supervise(ctx context.Context, run *v1alpha1.Run, pod *core
 	if found.phase == v1alpha1.RunRunning {
 		return found.after, r.provideRescue(ctx, run)
 	}
-	return found.after, r.report(ctx, run, found, pod)
+	return found.after, r.record(ctx, run, found, pod)
 }
 
 // start gives a Run a pod, if its turn has come.
 func (r *Reconciler) start(ctx context.Context, run *v1alpha1.Run) (time.Duration, error) {
 	// Otherwise refused Runs would pass one slot around as fast as they could report it.
-	noted, _ := r.refused.Load(client.ObjectKeyFromObject(run))
-	if next, ok := noted.(time.Time); ok && next.After(r.Clock.Now()) {
+	if next := r.notes.on(run).retryAt; next.After(r.Clock.Now()) {
 		return next.Sub(r.Clock.Now()), nil
 	}
 	if !r.slots.admit(run) {
-		return 0, r.report(ctx, run, diagnosis{phase: v1alpha1.RunPending, verdict: queued}, nil)
+		return 0, r.record(ctx, run, diagnosis{phase: v1alpha1.RunPending, verdict: queued}, nil)
 	}
 	// The cache may be behind: a cancelled Run must not be given a pod again.
 	if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil || run.Status.Phase != v1alpha1.RunPending {
@@ -180,7 +176,7 @@ func (r *Reconciler) start(ctx context.Context, run *v1alpha1.Run) (time.Duratio
 	if wanted, err := r.wanted(ctx, run); err != nil {
 		return 0, err
 	} else if !wanted {
-		return 0, r.report(ctx, run, cancelled(v1alpha1.ReasonSuperseded, "no Workspace is waiting for this Run"), nil)
+		return 0, r.record(ctx, run, cancelled(v1alpha1.ReasonSuperseded, "no Workspace is waiting for this Run"), nil)
 	}
 	pod, refusal := r.provision(ctx, run)
 	switch {
@@ -189,16 +185,16 @@ func (r *Reconciler) start(ctx context.Context, run *v1alpha1.Run) (time.Duratio
 	case refusal != nil:
 		// A Run that can have no pod keeps no other from one.
 		r.slots.leave(client.ObjectKeyFromObject(run))
-		r.refused.Store(client.ObjectKeyFromObject(run), r.Clock.Now().Add(provisionRetry))
+		r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.retryAt = r.Clock.Now().Add(provisionRetry) })
 	case pod == nil:
 		return claimDeadline, nil
 	}
 	found := diagnose(run, pod, refusal, r.Clock.Now())
-	return found.after, r.report(ctx, run, found, pod)
+	return found.after, r.record(ctx, run, found, pod)
 }
 
-// report writes a diagnosis. The write is conditional, so it never undoes what the runner has just reported.
-func (r *Reconciler) report(ctx context.Context, run *v1alpha1.Run, found diagnosis, pod *corev1.Pod) error {
+// record writes a diagnosis.
+func (r *Reconciler) record(ctx context.Context, run *v1alpha1.Run, found diagnosis, pod *corev1.Pod) error {
 	before, now := run.DeepCopy(), r.Clock.Now()
 	if pod != nil {
 		run.Status.Pod = pod.Name
@@ -212,16 +208,25 @@ func (r *Reconciler) report(ctx context.Context, run *v1alpha1.Run, found diagno
 	} else {
 		found.verdict.Set(&run.Status.Conditions, run.Generation)
 	}
-	if equality.Semantic.DeepEqual(before.Status, run.Status) {
-		return nil
-	}
-	if err := r.Client.Status().Patch(ctx, run, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return err
-	}
-	if found.verdict.Reason == v1alpha1.ReasonPodNotStarted {
+	written, err := r.writeStatus(ctx, before, run)
+	if written && found.verdict.Reason == v1alpha1.ReasonPodNotStarted {
 		return r.giveWay(ctx, run.Namespace)
 	}
-	return nil
+	return err
+}
+
+// writeStatus stores a status that has changed. The write is conditional, so it never undoes a cancelling or an approval.
+func (r *Reconciler) writeStatus(ctx context.Context, before, run *v1alpha1.Run) (written bool, err error) {
+	if equality.Semantic.DeepEqual(before.Status, run.Status) {
+		return false, nil
+	}
+	if err := r.Client.Status().Patch(ctx, run, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return false, err
+	}
+	if reason, _, _ := condition.Explanation(run.Status.Conditions); run.Status.Phase != before.Status.Phase {
+		ctrl.LoggerFrom(ctx).Info("moved the Run on", "phase", run.Status.Phase, "reason", reason, "pod", run.Status.Pod)
+	}
+	return true, nil
 }
 
 // wanted reports whether the Run's Workspace is waiting for it. One restored from a backup

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
@@ -73,8 +74,7 @@ func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 	settings := defaults.under(config.Runner)
 	resources := cmp.Or(settings.Resources, &v1alpha1.Resources{})
 	timeout := cmp.Or(config.Timeout, &metav1.Duration{Duration: time.Hour})
-	keepWarm := cmp.Or(settings.KeepWarm, &metav1.Duration{Duration: v1alpha1.DefaultKeepWarm})
-	lifetime := startDeadline + timeout.Duration + keepWarm.Duration + engineGrace
+	lifetime := startDeadline + timeout.Duration + settings.Wait() + engineGrace
 	stay := defaults.stay(config)
 	if stay > 0 {
 		lifetime += longestService
@@ -102,7 +102,7 @@ func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 			ImagePullPolicy: defaults.PullPolicy,
 			Command:         []string{"silken", "runner"},
 			Args: []string{
-				"--namespace=" + run.Namespace, "--disk-dir=" + diskDir, "--memory-dir=" + memoryDir,
+				"--contract=" + contract.Version, "--namespace=" + run.Namespace, "--disk-dir=" + diskDir, "--memory-dir=" + memoryDir,
 				"--token-dir=" + tokenDir, "--grace=" + engineGrace.String(), "--keep-warm=" + stay.String(),
 			},
 			Resources: corev1.ResourceRequirements{Requests: resources.Requests, Limits: resources.Limits},

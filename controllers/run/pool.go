@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -22,14 +23,14 @@ const (
 	claimDeadline = 30 * time.Second
 )
 
-// resting is a warm pod with the Run that it did last.
-type resting struct {
+// warmPod is a warm pod with the Run that it did last.
+type warmPod struct {
 	pod  *corev1.Pod
 	last *v1alpha1.Run
 }
 
-// restUntil is when a pod stops waiting for another Run.
-func (w resting) restUntil(defaults PodDefaults) time.Time {
+// waitsUntil is when a pod stops waiting for another Run.
+func (w warmPod) waitsUntil(defaults PodDefaults) time.Time {
 	status := w.last.Status
 	if !status.Warm || status.FinishedAt == nil || !w.last.DeletionTimestamp.IsZero() || exited(w.pod) || !w.pod.DeletionTimestamp.IsZero() {
 		return time.Time{}
@@ -38,26 +39,26 @@ func (w resting) restUntil(defaults PodDefaults) time.Time {
 	return slices.MinFunc(limits, time.Time.Compare)
 }
 
-// resting lists the pods whose Runs have ended and that are waiting for another, those that have waited longest first.
-func (r *Reconciler) resting(ctx context.Context, options ...client.ListOption) (found []resting, err error) {
+// warmPods lists the pods whose Runs have ended and that are waiting for another, those that have waited longest first.
+func (r *Reconciler) warmPods(ctx context.Context, options ...client.ListOption) (found []warmPod, err error) {
 	var pods corev1.PodList
 	if err := r.Client.List(ctx, &pods, options...); err != nil {
 		return nil, err
 	}
 	for i := range pods.Items {
-		w := resting{&pods.Items[i], &v1alpha1.Run{}}
+		w := warmPod{&pods.Items[i], &v1alpha1.Run{}}
 		err := r.Client.Get(ctx, client.ObjectKey{Namespace: w.pod.Namespace, Name: ownerOf(w.pod)}, w.last)
-		if err == nil && metav1.IsControlledBy(w.pod, w.last) && r.mine(ctx, w.last) && w.restUntil(r.Defaults).After(r.Clock.Now()) {
+		if err == nil && metav1.IsControlledBy(w.pod, w.last) && r.mine(ctx, w.last) && w.waitsUntil(r.Defaults).After(r.Clock.Now()) {
 			found = append(found, w)
 		}
 	}
-	slices.SortFunc(found, func(a, b resting) int { return a.last.Status.FinishedAt.Compare(b.last.Status.FinishedAt.Time) })
+	slices.SortFunc(found, func(a, b warmPod) int { return a.last.Status.FinishedAt.Compare(b.last.Status.FinishedAt.Time) })
 	return found, nil
 }
 
 // takeWarm hands a Run to its Workspace's warm pod, by making it the pod's owner, and reports whether there was one that fits.
 func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (bool, error) {
-	found, err := r.resting(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
+	found, err := r.warmPods(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
 	if err != nil {
 		return false, err
 	}
@@ -78,8 +79,11 @@ func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *core
 		w.pod.OwnerReferences, w.pod.Labels[stateLabel] = want.OwnerReferences, busy
 		maps.Copy(w.pod.Annotations, want.Annotations)
 		w.pod.Annotations[assignedAnnotation] = r.Clock.Now().UTC().Format(time.RFC3339)
-		err := r.Client.Patch(ctx, w.pod, patch)
-		return err == nil, client.IgnoreNotFound(err)
+		if err := r.Client.Patch(ctx, w.pod, patch); err != nil {
+			return false, client.IgnoreNotFound(err)
+		}
+		ctrl.LoggerFrom(ctx).Info("handed the Run to a warm pod", "pod", w.pod.Name)
+		return true, nil
 	}
 	return false, nil
 }
@@ -98,8 +102,8 @@ func claiming(pod *corev1.Pod, now time.Time) bool {
 	return claimBy(pod).After(now) && !exited(pod) && pod.DeletionTimestamp.IsZero()
 }
 
-// rest lets drains and autoscalers have a warm pod.
-func (r *Reconciler) rest(ctx context.Context, pod *corev1.Pod) error {
+// markIdle lets drains and autoscalers have a warm pod.
+func (r *Reconciler) markIdle(ctx context.Context, pod *corev1.Pod) error {
 	if pod.Labels[stateLabel] == idle {
 		return r.makeRoom(ctx)
 	}
@@ -114,7 +118,7 @@ func (r *Reconciler) makeRoom(ctx context.Context) error {
 	if r.Limits.Total == 0 {
 		return nil
 	}
-	found, err := r.resting(ctx, client.MatchingFields{idleIndex: idle})
+	found, err := r.warmPods(ctx, client.MatchingFields{idleIndex: idle})
 	if err != nil {
 		return err
 	}
@@ -123,14 +127,14 @@ func (r *Reconciler) makeRoom(ctx context.Context) error {
 
 // giveWay dismisses the idle pods that may be using the quota, or the nodes, that a Run's pod lacks.
 func (r *Reconciler) giveWay(ctx context.Context, namespace string) error {
-	found, err := r.resting(ctx, client.InNamespace(namespace), client.MatchingFields{idleIndex: idle})
+	found, err := r.warmPods(ctx, client.InNamespace(namespace), client.MatchingFields{idleIndex: idle})
 	if err != nil {
 		return err
 	}
 	return r.dismissAll(ctx, found)
 }
 
-func (r *Reconciler) dismissAll(ctx context.Context, pods []resting) error {
+func (r *Reconciler) dismissAll(ctx context.Context, pods []warmPod) error {
 	for _, w := range pods {
 		if err := r.dismiss(ctx, w.pod); err != nil && !apierrors.IsConflict(err) {
 			return err
@@ -140,11 +144,15 @@ func (r *Reconciler) dismissAll(ctx context.Context, pods []resting) error {
 }
 
 // dismiss deletes a pod as it was seen, and so not one that has just been handed a Run.
-func (r *Reconciler) dismiss(ctx context.Context, pod *corev1.Pod) error {
-	if !pod.DeletionTimestamp.IsZero() {
+func (r *Reconciler) dismiss(ctx context.Context, pod *corev1.Pod, options ...client.DeleteOption) error {
+	if !pod.DeletionTimestamp.IsZero() && len(options) == 0 {
 		return nil
 	}
-	return client.IgnoreNotFound(r.Client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}))
+	if err := r.Client.Delete(ctx, pod, append(options, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})...); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	ctrl.LoggerFrom(ctx).Info("deleted a runner pod", "pod", pod.Name)
+	return nil
 }
 
 func ownerOf(pod *corev1.Pod) string {

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -25,25 +26,21 @@ func rescueParts(run *v1alpha1.Run) (parts []string) {
 // provideRescue makes the Secrets that a runner has asked for. They have no owner: they may come to hold the only copy of a state.
 func (r *Reconciler) provideRescue(ctx context.Context, run *v1alpha1.Run) error {
 	parts, meta := rescueParts(run), childMeta(run)
-	if len(parts) == 0 {
+	if len(parts) == r.notes.on(run).rescueParts {
 		return nil
 	}
 	meta.Name = rescueRole(run)
-	had := &rbacv1.Role{}
-	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: meta.Name}, had); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if metav1.IsControlledBy(had, run) && (len(had.Rules) != 1 || len(had.Rules[0].ResourceNames) != len(parts)) {
-		if err := r.Client.Delete(ctx, had); err != nil {
-			return err
-		}
-	}
 	var objects []client.Object
 	for _, name := range parts {
 		objects = append(objects, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: name, Labels: names.RescueLabels(run.Spec.Workspace.Name)}})
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: parts, Verbs: []string{"get", "patch"}}
-	return r.ensure(ctx, append(objects, grant(meta, serviceAccountOf(run), rule)...)...)
+	if err := r.ensure(ctx, append(objects, grant(meta, serviceAccountOf(run), rule)...)...); err != nil {
+		return err
+	}
+	ctrl.LoggerFrom(ctx).Info("gave the runner the Secrets of a rescued state", "count", len(parts))
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.rescueParts = len(parts) })
+	return nil
 }
 
 // clearRescue removes the Secrets of a state that has been pushed, or was never saved whole. Either way the first is empty.

@@ -73,34 +73,30 @@ func (r *Reconciler) mine(ctx context.Context, run *v1alpha1.Run) bool {
 	return err != nil || r.Shard.Matches(labels.Set(ws.Labels))
 }
 
-// change alters the queue, and wakes the Runs that this lets in.
-func (s *slots) change(alter func(*queue.Queue)) {
+// change alters the queue for a Run, wakes the others that this lets in, and reports whether that Run is in.
+func (s *slots) change(run client.ObjectKey, alter func(*queue.Queue)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	alter(s.queue)
-	for _, run := range s.queue.Advance() {
-		s.wake(run)
+	for _, other := range s.queue.Advance() {
+		if other != run {
+			s.wake(other)
+		}
 	}
+	return s.queue.Admitted(run)
 }
 
-func (s *slots) leave(run client.ObjectKey) { s.change(func(q *queue.Queue) { q.Leave(run) }) }
+func (s *slots) leave(run client.ObjectKey) { s.change(run, func(q *queue.Queue) { q.Leave(run) }) }
 
 func (s *slots) seat(run *v1alpha1.Run) {
-	s.change(func(q *queue.Queue) { q.Seat(client.ObjectKeyFromObject(run)) })
+	key := client.ObjectKeyFromObject(run)
+	s.change(key, func(q *queue.Queue) { q.Seat(key) })
 }
 
 // admit puts a Run in line, and reports whether its turn has come.
 func (s *slots) admit(run *v1alpha1.Run) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	key := client.ObjectKeyFromObject(run)
-	s.queue.Join(key, due(run))
-	for _, other := range s.queue.Advance() {
-		if other != key {
-			s.wake(other)
-		}
-	}
-	return s.queue.Admitted(key)
+	return s.change(key, func(q *queue.Queue) { q.Join(key, due(run)) })
 }
 
 func (s *slots) active() int {

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
@@ -43,10 +45,11 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	); err != nil {
 		return err
 	}
-	r.slots = &slots{queue: queue.New(r.Limits)}
+	r.slots, r.notes.byRun = &slots{queue: queue.New(r.Limits)}, map[client.ObjectKey]note{}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Run{}).
 		Owns(&corev1.Pod{}, builder.WithPredicates(predicate.Funcs{DeleteFunc: r.noteEnding})).
+		WatchesMetadata(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(reportedRun)).
 		// Sources start before any reconcile.
 		WatchesRawSource(source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.slots.wake = func(run client.ObjectKey) { q.Add(ctrl.Request{NamespacedName: run}) }
@@ -59,6 +62,14 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		Complete(r)
 }
 
+func reportedRun(_ context.Context, holder client.Object) []ctrl.Request {
+	run, isReport := strings.CutSuffix(holder.GetName(), names.ReportSuffix)
+	if !isReport {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: holder.GetNamespace(), Name: run}}}
+}
+
 func activeRun(_ context.Context, ws *v1alpha1.Workspace) []ctrl.Request {
 	if ws.Status.ActiveRun == "" {
 		return nil
@@ -69,7 +80,7 @@ func activeRun(_ context.Context, ws *v1alpha1.Workspace) []ctrl.Request {
 // noteEnding keeps the last sight of a pod that ended and went at once, since only that proves that it ended.
 func (r *Reconciler) noteEnding(e event.DeleteEvent) bool {
 	if pod, ok := e.Object.(*corev1.Pod); ok && terminated(pod) {
-		r.departed.Store(client.ObjectKey{Namespace: pod.Namespace, Name: ownerOf(pod)}, pod)
+		r.notes.change(client.ObjectKey{Namespace: pod.Namespace, Name: ownerOf(pod)}, func(n *note) { n.departed = pod })
 	}
 	return true
 }

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/source"
+	"github.com/silken-operator/silken/internal/runner/backend"
 )
 
 const (
@@ -20,19 +22,13 @@ const (
 	artifactTimeout = 5 * time.Minute
 )
 
-func (j *job) flux() source.Flux {
-	return source.Flux{Artifact: *j.run.Spec.Artifact, SaveAs: j.work.in("work", "artifact.tar.gz")}
-}
-
-func (j *job) canKeepArtifact() bool { return j.config.State != nil && j.config.State.S3 != nil }
-
 // fetchArtifact asks Flux first. Any failure counts, since Flux may also serve other bytes at an old URL.
-func (j *job) fetchArtifact(ctx context.Context) error {
-	fromFlux := j.flux().Fetch(ctx, j.sourceDir())
-	if fromFlux == nil || ctx.Err() != nil || !j.canKeepArtifact() {
+func fetchArtifact(ctx context.Context, flux source.Flux, dir string, settings backend.Settings, report *reporter) error {
+	fromFlux := flux.Fetch(ctx, dir)
+	if fromFlux == nil || ctx.Err() != nil || settings.State.S3 == nil {
 		return fromFlux
 	}
-	found, err := j.unpackKept(ctx)
+	found, err := unpackKept(ctx, flux, dir, settings, report)
 	switch {
 	case err != nil:
 		cause, _ := failure.As(fromFlux)
@@ -43,47 +39,38 @@ func (j *job) fetchArtifact(ctx context.Context) error {
 	return nil
 }
 
-func (j *job) unpackKept(ctx context.Context) (found bool, err error) {
-	b, err := j.s3Backend(ctx)
+func unpackKept(ctx context.Context, flux source.Flux, dir string, settings backend.Settings, report *reporter) (found bool, err error) {
+	s3, err := backend.New(ctx, settings)
 	if err != nil {
 		return false, err
 	}
-	archive, where, err := b.OpenArchive(ctx, j.flux().Digest)
+	archive, where, err := s3.OpenArchive(ctx, flux.Digest)
 	if err != nil || archive == nil {
 		return false, err
 	}
 	defer archive.Close()
-	j.say("Flux does not serve that revision: using the copy at %s", where)
-	return true, j.flux().Unpack(ctx, where, archive, j.sourceDir())
+	report.Say("Flux does not serve that revision: using the copy at %s", where)
+	return true, flux.Unpack(ctx, where, archive, dir)
 }
 
 // settleArtifact keeps the archive that the Run applied in full, or removes the one kept if it destroyed everything.
 // A failure here undoes neither, so it is only a warning, and the next whole apply tries again.
-func (j *job) settleArtifact(ctx context.Context, succeeded bool) {
-	destroyed := succeeded && j.run.Spec.Type == v1alpha1.RunDestroy && !j.planOnly()
-	applied := j.run.Status.Applied && j.run.Spec.Artifact != nil
-	if !j.canKeepArtifact() || (!destroyed && !applied) {
-		return
-	}
+func settleArtifact(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared, report *reporter, succeeded bool) {
 	ctx, cancel := context.WithTimeout(ctx, artifactTimeout)
 	defer cancel()
-	if err := j.replaceKept(ctx, destroyed); err != nil {
-		j.warn(artifactEvent, "the copy of the last applied Flux artifact is not up to date: %v", err)
+	var err error
+	switch s3 := work.state.s3; {
+	case s3 == nil:
+	case succeeded && contract.KindOf(spec) == contract.Destroy:
+		err = s3.DropArchive(ctx)
+	case report.Report.Applied && spec.Artifact != nil:
+		var archive *os.File
+		if archive, err = os.Open(work.disk.artifact()); err == nil {
+			defer archive.Close()
+			err = s3.KeepArchive(ctx, spec.Artifact.Digest, archive)
+		}
 	}
-}
-
-func (j *job) replaceKept(ctx context.Context, destroyed bool) error {
-	b, err := j.s3Backend(ctx)
 	if err != nil {
-		return err
+		report.Warn(artifactEvent, "the copy of the last applied Flux artifact is not up to date: %v", err)
 	}
-	if destroyed {
-		return b.DropArchive(ctx)
-	}
-	archive, err := os.Open(j.flux().SaveAs)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	return b.KeepArchive(ctx, j.flux().Digest, archive)
 }

@@ -2,7 +2,7 @@ package runner
 
 import "fmt"
 
-// The shares of a report, which as a ConfigMap may hold 1 MiB.
+// The attachments' shares of their ConfigMap, which may hold 1 MiB.
 const (
 	logHead         = 64 << 10
 	logTail         = 192 << 10

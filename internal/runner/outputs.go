@@ -18,34 +18,31 @@ import (
 
 // handOverOutputs fills the Run's own Secret, from which the controller moves the outputs to the user's.
 // RBAC cannot limit a create by name or type, so a runner is never allowed to make a Secret itself.
-func (j *job) handOverOutputs(ctx context.Context) error {
-	if err := j.shareOutputs(ctx); err != nil || j.config.WriteOutputsToSecret == nil {
-		j.run.Status.OutputsReady = err == nil
-		return err
+func handOverOutputs(ctx context.Context, report *reporter, current *state.State, to *v1alpha1.OutputSecret) error {
+	shared, err := json.Marshal(sharedOutputs(current, report.Redact))
+	if err == nil {
+		err = report.attach(ctx, v1alpha1.ReportOutputs, string(shared))
 	}
-	data, err := outputData(j.state, j.config.WriteOutputsToSecret.Keys)
-	if err != nil {
-		return err
+	if err == nil && to != nil {
+		var data map[string][]byte
+		if data, err = outputData(current, to.Keys); err == nil {
+			err = report.FillSecret(ctx, names.Runner(report.run), data)
+		}
 	}
-	err = j.fill(ctx, names.Runner(j.run.Name), data)
-	j.run.Status.OutputsReady = err == nil
+	report.OutputsReady = err == nil
 	return err
 }
 
-// shareOutputs puts in the report, for other Workspaces, the outputs that hold no secret and that fit.
-func (j *job) shareOutputs(ctx context.Context) error {
+// sharedOutputs are those for other Workspaces: the ones that hold no secret and that fit.
+func sharedOutputs(current *state.State, redact func(string) string) map[string]json.RawMessage {
 	shared, room := map[string]json.RawMessage{}, reportedOutputs
-	for _, name := range slices.Sorted(maps.Keys(j.state.Outputs)) {
-		output := j.state.Outputs[name]
-		if text := string(output.Value); !output.Sensitive && len(name)+len(text) < room && j.redactor.String(text) == text {
+	for _, name := range slices.Sorted(maps.Keys(current.Outputs)) {
+		output := current.Outputs[name]
+		if text := string(output.Value); !output.Sensitive && len(name)+len(text) < room && redact(text) == text {
 			shared[name], room = output.Value, room-len(name)-len(text)
 		}
 	}
-	encoded, err := json.Marshal(shared)
-	if err != nil {
-		return err
-	}
-	return j.store(ctx, v1alpha1.ReportOutputs, string(encoded))
+	return shared
 }
 
 func outputData(s *state.State, keys []v1alpha1.OutputKey) (map[string][]byte, error) {

@@ -3,12 +3,7 @@ package runner
 import (
 	"errors"
 	"os"
-	"regexp"
 	"syscall"
-
-	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/failure"
-	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // alone reports whether the runner is the first process of its container, so that all others there are its own.
@@ -26,16 +21,4 @@ func endOtherProcesses() {
 			return
 		}
 	}
-}
-
-var oomKills = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
-
-// killed explains the death of the engine or a provider. The kernel counts its own kills, in a file for each version of cgroups.
-func killed(engine *tofu.Error) error {
-	for _, file := range []string{"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"} {
-		if counts, _ := os.ReadFile(file); oomKills.Match(counts) {
-			return failure.New(v1alpha1.ReasonEngineKilled, "the engine's %s ran out of memory: raise the memory limit in runner.resources", engine.Command)
-		}
-	}
-	return failure.New(v1alpha1.ReasonEngineKilled, "the engine or a provider was killed or crashed in %s (%v): %v", engine.Command, engine.Exit, engine)
 }

@@ -1,5 +1,5 @@
 // Package runner is the process in a runner pod. It takes a Run, reads its inputs, drives the engine,
-// and reports on the Run's status.
+// and hands the operator a report.
 package runner
 
 import (
@@ -8,22 +8,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
-	"github.com/silken-operator/silken/internal/core/inputs"
-	"github.com/silken-operator/silken/internal/core/module"
-	"github.com/silken-operator/silken/internal/core/redact"
 	"github.com/silken-operator/silken/internal/core/secret"
-	"github.com/silken-operator/silken/internal/runner/backend"
-	"github.com/silken-operator/silken/internal/runner/lease"
-	"github.com/silken-operator/silken/internal/runner/state"
-	"github.com/silken-operator/silken/internal/runner/tofu"
+	"github.com/silken-operator/silken/internal/runner/delivery"
+	"github.com/silken-operator/silken/internal/runner/recovery"
 )
 
 // Runner does Runs, one after another.
@@ -45,171 +39,111 @@ type Runner struct {
 	Log      io.Writer
 }
 
-// job is one Run in progress.
-type job struct {
-	*Runner
-	*reporter
-	config   v1alpha1.Configuration
-	redactor *redact.Redactor
-	log      io.Writer
-	work     *workshop
-	// memory is this Run's own directory for plans and credentials.
-	memory string
-	// initialized is true once the engine can reach the backend, and lockingFailed once a command that takes the lock has failed.
-	initialized, lockingFailed bool
-	// rescued is the first Secret of a rescued state that is still to be pushed, or nil.
-	rescued map[string][]byte
-	// spent is true if the pod is not to take another Run.
-	spent bool
-
-	inputs  *inputs.Snapshot
-	key     secret.Key
-	session *tofu.Session
-	// variables are the ordinary variables, before versions are added to them.
-	variables variableFile
-	// s3 is nil if the state is in the module's own backend.
-	s3     *backend.Backend
-	ledger *ledger
-	module *module.Config
-	traced []module.Source
-	// relays is nil unless the module has ephemeral resources.
-	relays *lease.Relays
-	state  *state.State
-}
-
 // Serve does a Run, and reports whether the pod may stay for another. Cancelling ctx stops the engine gracefully,
 // and the result is still reported. A Run that fails is no error here.
 func (r *Runner) Serve(ctx context.Context, name string) (stay bool, err error) {
-	report, err := claim(ctx, r, name)
+	report := newReporter(operator{r.Client, r.Namespace, name}, r.Host, r.APIToken, r.Log)
+	run, err := report.claim(ctx)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("claiming Run %s: %w", name, err)
 	}
 	_, _ = fmt.Fprintln(r.Log, "=== Run", name)
 	defer func() { _, _ = fmt.Fprintln(r.Log, "=== End of Run", name) }()
-	redactor := redact.New(r.APIToken)
-	kept := &excerpt{}
-	log := redactor.Writer(io.MultiWriter(r.Log, kept))
-	j := &job{
-		Runner: r, reporter: report, config: report.run.Spec.Configuration, redactor: redactor, log: log,
-		work: openWorkshop(r.DiskDir), memory: filepath.Join(r.MemoryDir, "run"),
-	}
-	// Nobody has approved another ref's code, so it gets no chance to leave something for a Run that applies.
-	j.spent = j.run.Spec.Operation != nil && j.run.Spec.Operation.PlanRef != ""
 	defer restoreEnvironment(os.Environ())
-	err = j.conclude(ctx, j.execute(ctx))
-	verdict := j.verdict(err)
-	if j.relays != nil {
-		if closed, err := j.relays.Report(); err == nil && closed != "" {
-			j.say("%s", closed)
-		}
-	}
-	j.say("%s: %s", verdict.Reason, condition.Cut(verdict.Message, 4000))
-	// The log goes first, because the runner's access ends with its Run.
-	ended := context.WithoutCancel(ctx)
-	problems := errors.Join(log.Close(), j.store(ended, v1alpha1.ReportLog, kept.String()))
-	if errors.Is(err, errTaken) {
-		return false, problems
-	}
-	j.run.Status.Warm = r.KeepWarm > 0 && alone() && ctx.Err() == nil && !j.spent && problems == nil
-	problems = errors.Join(problems, j.finish(ended, verdict))
-	return j.run.Status.Warm && problems == nil, problems
+	err = r.execute(ctx, run, report)
+	return report.finish(context.WithoutCancel(ctx), err, r.KeepWarm > 0 && alone() && ctx.Err() == nil)
 }
 
-// conclude saves what a failed engine has left behind, and returns the error to report.
-func (j *job) conclude(ctx context.Context, err error) error {
-	// Nothing may outlive the engine: a provider could still be at work when the lock is released.
-	endOtherProcesses()
-	if err == nil || isHeld(err) || errors.Is(err, errTaken) {
+// execute does a Run from its inputs to what a failure has left behind, and returns the error to report.
+func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *reporter) error {
+	config, workspace := &run.Spec.Configuration, run.Spec.Workspace.Name
+	if config.State == nil || (config.State.S3 == nil && config.State.FromModule == nil) {
+		return failure.Permanent(v1alpha1.ReasonStateInvalid, "the Run names no state")
+	}
+	rescue := recovery.Rescue{Secrets: report, Workspace: workspace, Location: config.State.Location(workspace)}
+	rescued, err := rescue.Find(podCtx)
+	if err != nil {
 		return err
 	}
-	if j.initialized && j.stateRefused() {
-		// The lock stays too. It keeps others from a state that is out of date.
-		j.spent = true
-		return j.rescue(ctx, err)
+	ctx := podCtx
+	if config.Timeout != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, config.Timeout.Duration)
+		defer cancel()
 	}
-	cause, _ := failure.As(err)
-	j.spent = j.spent || cause.Reason == v1alpha1.ReasonEngineKilled
-	j.run.Status.MayHoldLock = j.lockingFailed && !j.releaseOwnLock(context.WithoutCancel(ctx))
-	if j.rescued != nil && !cause.Permanent && cause.Reason != v1alpha1.ReasonStateLocked {
-		return failure.New(v1alpha1.ReasonStateRescued, "the newest state is in Secret %s, and cannot be pushed yet: %v", j.rescueName(0), err)
+	work, err := r.prepare(ctx, run, report)
+	if err == nil && contract.KindOf(&run.Spec) != contract.Warm {
+		if err = clearObstacles(ctx, &run.Spec, work, report, rescue, rescued); err == nil {
+			rescued, err = nil, perform(ctx, run, work, report)
+			settleArtifact(ctx, &run.Spec, work, report, err == nil)
+		}
+	}
+	err = whyStopped(ctx, err, config)
+	// Nothing may outlive the engine: a provider could still be at work when the lock is released.
+	endOtherProcesses()
+	if err == nil || errors.Is(err, delivery.ErrHeld) || errors.Is(err, errTaken) {
+		return err
+	}
+	if work != nil && work.state.Refused() {
+		// The lock stays too. It keeps others from a state that is out of date.
+		return rescueState(podCtx, work, report, rescue, err)
+	}
+	report.MayHoldLock = work != nil && !work.state.releaseOwnLock(context.WithoutCancel(ctx), err, report)
+	if cause, _ := failure.As(err); rescued != nil && !cause.Permanent && cause.Reason != v1alpha1.ReasonStateLocked {
+		return failure.New(v1alpha1.ReasonStateRescued, "the newest state is in Secret %s, and cannot be pushed yet: %v", rescue.Name(0), err)
 	}
 	return err
 }
 
-func (j *job) execute(ctx context.Context) error {
-	if timeout := j.config.Timeout; timeout != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout.Duration)
-		defer cancel()
+// perform does what the Run's rights allow with a module that is ready.
+func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *reporter) error {
+	rights := contract.RightsOf(&run.Spec)
+	material, relays, err := loadModule(work, &run.Spec.Configuration)
+	if err != nil {
+		return err
 	}
-	err := j.prepare(ctx)
-	if err == nil && j.run.Spec.Type != v1alpha1.RunWarm {
-		err = newDelivery(j).do(ctx)
+	report.followRelays(relays)
+	tools := delivery.Tools{Engine: engine{work.session, material.Module, work.variables}, State: work.state, Record: work.record, Reporter: report}
+	current, err := delivery.ReadState(ctx, tools, &run.Spec)
+	if err != nil {
+		return err
 	}
-	j.settleArtifact(ctx, err == nil)
+	result := delivery.Result{State: current}
+	if rights.Plan {
+		order, err := delivery.NewOrder(ctx, tools, run, material, current)
+		switch {
+		case err != nil:
+		case run.Spec.Type == v1alpha1.RunDestroy:
+			err = delivery.Destroy(ctx, tools, order, current)
+		case rights.Deliver:
+			result, err = delivery.Deliver(ctx, tools, order, current)
+		default:
+			err = delivery.Preview(ctx, tools, order, current)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if rights.Outputs {
+		if err := handOverOutputs(ctx, report, result.State, run.Spec.Configuration.WriteOutputsToSecret); err != nil {
+			return err
+		}
+	}
+	if rights.Deliver {
+		if report.Audit, err = delivery.Audit(ctx, tools.Engine, result.State); err != nil {
+			return err
+		}
+	}
+	return result.Unreached
+}
+
+// whyStopped puts the cause of a stop in place of the error that the stop led to.
+func whyStopped(ctx context.Context, err error, config *v1alpha1.Configuration) error {
 	switch {
-	case err == nil || ctx.Err() == nil || isHeld(err):
+	case err == nil || ctx.Err() == nil || errors.Is(err, delivery.ErrHeld):
 		return err
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return failure.New(v1alpha1.ReasonTimedOut, "the run was stopped after %s: raise spec.timeout if it needs longer", j.config.Timeout.Duration)
+		return failure.New(v1alpha1.ReasonTimedOut, "the run was stopped after %s: raise spec.timeout if it needs longer", config.Timeout.Duration)
 	}
 	return failure.New(v1alpha1.ReasonInterrupted, "the run was stopped because it was cancelled, or its pod was evicted or deleted")
-}
-
-// verdict is the only way from an error to the Run's status, so every message passes the redactor.
-func (j *job) verdict(err error) condition.Verdict {
-	if errors.Is(err, errTaken) {
-		return condition.Verdict{State: condition.Idle, Reason: v1alpha1.ReasonSuperseded, Message: "the plan is no longer the one wanted"}
-	}
-	if err != nil {
-		verdict := condition.Failed(err)
-		if isHeld(err) {
-			verdict.State = condition.Idle
-		}
-		verdict.Message = j.redactor.String(verdict.Message)
-		return verdict
-	}
-	message := map[v1alpha1.RunType]string{
-		v1alpha1.RunApply:   "the module is applied",
-		v1alpha1.RunRotate:  "the new values are delivered",
-		v1alpha1.RunOperate: "the operation is done",
-		v1alpha1.RunDestroy: "the resources are destroyed",
-		v1alpha1.RunOutputs: "the outputs are read",
-		v1alpha1.RunWarm:    "the runner is ready",
-	}[j.run.Spec.Type]
-	return condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded, Message: message}
-}
-
-func (j *job) say(format string, args ...any) { _, _ = fmt.Fprintf(j.log, format+"\n", args...) }
-
-// warn tells of something that does not stop the Run, in its log and as an event.
-func (j *job) warn(reason, format string, args ...any) {
-	message := condition.Cut(j.redactor.String(fmt.Sprintf(format, args...)), 1024)
-	j.say("%s", message)
-	j.run.Status.Warnings = append(j.run.Status.Warnings, v1alpha1.Warning{Reason: reason, Message: message})
-}
-
-// named gives an engine's error a reason: the one for a known trouble with state, or else the one given.
-func named(reason v1alpha1.Reason, err error) error {
-	var engine *tofu.Error
-	if !errors.As(err, &engine) {
-		return err
-	}
-	if known := backend.Explain(engine.Error()); known != nil {
-		return known
-	}
-	switch {
-	case engine.Killed():
-		return killed(engine)
-	case engine.Hopeless():
-		return failure.Permanent(reason, "%v", engine)
-	}
-	return failure.New(reason, "%v", engine)
-}
-
-// announceApply must reach the API server first, so that a Workspace never takes
-// a runner that died in its apply for one that did nothing.
-func (j *job) announceApply(ctx context.Context) error {
-	j.run.Status.ApplyStarted, j.run.Status.StateExists = true, true
-	return j.send(ctx)
 }

@@ -6,18 +6,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // standIn plays the kubelet and every runner. Like a runner, it learns of a Run from its pod's owner, and the Run succeeds at once.
@@ -37,7 +36,7 @@ func standIn(ctx context.Context, api client.WithWatch) error {
 			}
 			done[pod.UID] = metav1.GetControllerOf(pod).Name
 			work.Go(func() error {
-				return cmp.Or(startPod(ctx, api, pod), retry.RetryOnConflict(retry.DefaultRetry, func() error { return play(ctx, api, pod) }))
+				return cmp.Or(startPod(ctx, api, pod), play(ctx, api, pod))
 			})
 		}
 	}
@@ -57,12 +56,12 @@ func play(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	status, now, source := &run.Status, metav1.Now(), inputs.Source("password")
-	status.Pod, status.Host, status.AdmittedAt = pod.Name, pod.Spec.Hostname, &now
-	status.StartedAt, status.Digest, status.EngineVersion = &now, snapshot.Digest(key, run.Spec.TargetDigest), "1.11.5"
-	status.RecordOpened, status.ApplyStarted, status.StateExists, status.Applied, status.EngineEnded, status.Warm = true, true, true, true, true, true
-	status.Timings = &v1alpha1.Timings{Fetch: 100, Init: 2600, Apply: 8000}
+	now, source := metav1.Now(), inputs.Source("password")
+	status := contract.Report{
+		Host: pod.Spec.Hostname, Phase: v1alpha1.RunSucceeded, Reason: v1alpha1.ReasonSucceeded, Message: "the module is applied",
+		Digest: snapshot.Digest(key, run.Spec.TargetDigest), EngineVersion: "1.11.5", Timings: v1alpha1.Timings{Fetch: 100, Init: 2600, Apply: 8000},
+		RecordOpened: true, ApplyStarted: true, StateExists: true, Applied: true, Warm: true,
+	}
 	if status.Lineage = run.Spec.Lineage; status.Lineage == "" {
 		status.Lineage = rand.Text()
 	}
@@ -73,8 +72,12 @@ func play(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 		Delivered: []v1alpha1.SourceValue{{Source: source, Fingerprint: snapshot.Fingerprints(key)[source]}},
 		Audit:     &v1alpha1.Audit{},
 	}
-	condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded, Message: "the module is applied"}.End(run, v1alpha1.RunSucceeded, time.Now())
-	return api.Status().Patch(ctx, run, patch)
+	text, err := status.Encode()
+	if err != nil {
+		return err
+	}
+	empty := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Report(run.Name)}}
+	return api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: text}}, client.MergeFrom(&empty))
 }
 
 func startPod(ctx context.Context, api client.Client, pod *corev1.Pod) error {

@@ -76,6 +76,8 @@ func TestARunnersTokenReachesItsOwnInputsAndNothingElse(t *testing.T) {
 		"reading another Run":                  runner.Get(ctx, s.key("other-1"), &v1alpha1.Run{}),
 		"annotating another Run":               runner.Patch(ctx, run("other-1"), annotate),
 		"changing another Run's status":        runner.Status().Patch(ctx, run("other-1"), merge(`{"status":{"phase":"Failed"}}`)),
+		"changing its own Run's status":        runner.Status().Patch(ctx, run("app-1"), merge(`{"status":{"phase":"Succeeded"}}`)),
+		"reporting on another Run":             runner.Patch(ctx, &corev1.ConfigMap{ObjectMeta: s.meta(names.Report("other-1"))}, annotate),
 		"changing its own Run's spec":          runner.Patch(ctx, run("app-1"), redirect),
 		"deleting its own Run":                 runner.Delete(ctx, run("app-1")),
 		"changing its own pod":                 runner.Patch(ctx, &corev1.Pod{ObjectMeta: s.meta("app-1-runner")}, annotate),
@@ -84,13 +86,6 @@ func TestARunnersTokenReachesItsOwnInputsAndNothingElse(t *testing.T) {
 		if !apierrors.IsForbidden(err) {
 			t.Errorf("%s: got %v, want Forbidden", what, err)
 		}
-	}
-	// The one write that it has must not reach past the status.
-	after := run("app-1")
-	s.must(runner.Status().Patch(ctx, after, annotate))
-	s.must(runner.Status().Patch(ctx, after, redirect))
-	if after.Spec.Type != v1alpha1.RunApply || after.Annotations["silken.dev/approve"] != "" {
-		t.Errorf("a write to the status changed the Run: %+v", after)
 	}
 
 	own.Release()

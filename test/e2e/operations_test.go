@@ -7,9 +7,12 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/test/gitserver"
 	"github.com/silken-operator/silken/test/probe"
@@ -59,6 +62,7 @@ resource "probe_secret" "other" {
 	s.reached(reading)
 	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Interval = &metav1.Duration{Duration: 2 * time.Hour} })
 	s.hasKstatus(s.ready("app"), v1alpha1.ReadyCondition)
+	s.cannotPassForAnApply()
 	reading.Release()
 	if text := s.reported(names.Runner(done("1").Name), v1alpha1.ReportPlan); !strings.Contains(text, `"main" -> "proposed"`) {
 		t.Errorf("the plan of the other ref is:\n%s", text)
@@ -88,5 +92,27 @@ resource "probe_secret" "other" {
 	}
 	if deletes != 1 {
 		t.Errorf("%d objects were replaced, want 1", deletes)
+	}
+}
+
+// cannotPassForAnApply reports, with the token of the pod that is planning another ref, all that an apply could.
+func (s *scene) cannotPassForAnApply() {
+	s.Helper()
+	before := s.get("app").Status
+	run := s.runNamed(before.ActiveRun)
+	forged, err := contract.Report{
+		Host: run.Status.Host, Phase: v1alpha1.RunRunning, EngineVersion: "forged", ApplyStarted: true, Applied: true, OutputsReady: true, RescueParts: 1,
+		Findings: v1alpha1.Findings{Delivered: []v1alpha1.SourceValue{{Source: "var.password", Fingerprint: "forged"}}},
+	}.Encode()
+	s.must(err)
+	empty := corev1.ConfigMap{ObjectMeta: s.meta(names.Report(run.Name))}
+	filled := corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: forged}}
+	s.must(s.asPod(s.key(run.Status.Pod)).Patch(s.Context(), &filled, client.MergeFrom(&empty)))
+	s.until(func() string {
+		run = s.runNamed(run.Name)
+		return unmetUnless(run.Status.EngineVersion == "forged", "the report has not been taken")
+	})
+	if got := run.Status; got.ApplyStarted || got.Applied || got.OutputsReady || got.RescueParts > 0 || got.Delivered != nil {
+		s.Errorf("a plan of another ref was believed: %+v", got)
 	}
 }

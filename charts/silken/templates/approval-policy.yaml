@@ -87,7 +87,7 @@ spec:
 
 {{- include "silken.policy" (dict "root" . "purpose" "runs" "match" (dict "CREATE" (list "runs") "UPDATE" (list "runs/status" "workspaces/status"))) }}
   validations:
-    # A runner reports on its Run's status, but may not approve its own plan there.
+    # A runner of release 0.1 that is at work during an upgrade writes its Run's status, but may not approve its plan there.
     - message: only the operator may create a Run, approve one, or write a Workspace's status
       reason: Forbidden
       expression: >-

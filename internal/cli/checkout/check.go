@@ -14,8 +14,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
-	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/core/variables"
 )
 
@@ -62,8 +62,9 @@ func Check(dir string, config v1alpha1.Configuration) (*Report, error) {
 		c.refuse(failure.Permanent(v1alpha1.ReasonConfigurationInvalid, "%v", err))
 	} else {
 		c.checkVariables(dir)
-		c.checkSinks()
-		c.checkOrdinary()
+		sources := sinks.Trace(c.module, &config)
+		c.checkSinks(sources)
+		c.checkOrdinary(sources)
 		c.checkCalls()
 	}
 	return c.Report, nil
@@ -87,23 +88,6 @@ func load(dir string, config v1alpha1.Configuration) (*module.Config, error) {
 
 func isTerraform(config v1alpha1.Configuration) bool {
 	return config.Engine != nil && config.Engine.Name == "terraform"
-}
-
-func pairs(config v1alpha1.Configuration) (mapped []module.Pair) {
-	for _, companion := range config.Companions {
-		mapped = append(mapped, module.Pair(companion))
-	}
-	return mapped
-}
-
-// entryFor returns a source's entry in ephemeralVars, or the zero one.
-func entryFor(config v1alpha1.Configuration, source string) v1alpha1.EphemeralVar {
-	for _, entry := range config.EphemeralVars {
-		if inputs.Source(entry.Name) == source {
-			return entry
-		}
-	}
-	return v1alpha1.EphemeralVar{}
 }
 
 type checker struct {
@@ -133,28 +117,22 @@ func (c *checker) add(blocks bool, reason v1alpha1.Reason, message string) {
 func (c *checker) checkVariables(dir string) {
 	root := c.module.Root()
 	set, problems := variables.Survey(root, dir, v1alpha1.Target{Configuration: c.config})
-	for _, problem := range problems {
+	for _, problem := range append(problems, variables.Overridden(set, func(name string) bool { return root.Variables[name].Ephemeral })...) {
 		c.refuse(problem)
 	}
 	c.given, c.fromSecret = map[string]cty.Value{}, map[string]bool{}
 	for _, assignment := range set {
 		c.given[assignment.Name], c.fromSecret[assignment.Name] = assignment.Value, assignment.Secret
-		if assignment.Position.File != "" && root.Variables[assignment.Name].Ephemeral {
-			c.refuse(variables.Overridden(assignment.Position, assignment.Name))
-		}
 	}
 	for _, entry := range c.config.EphemeralVars {
 		c.given[entry.VersionVariable] = cty.DynamicVal
 	}
 }
 
-func (c *checker) checkSinks() {
-	for _, traced := range c.module.Trace(pairs(c.config)) {
+func (c *checker) checkSinks(sources []module.Source) {
+	for _, traced := range sources {
 		source := Source{Name: traced.Name, Sinks: []Sink{}}
 		for _, sink := range traced.Sinks {
-			if slices.Contains(c.config.IgnoreSinks, sink.Address) {
-				continue
-			}
 			c.checkSink(traced.Name, sink)
 			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
 				source.Sinks = append(source.Sinks, listed)
@@ -165,14 +143,13 @@ func (c *checker) checkSinks() {
 }
 
 func (c *checker) checkSink(source string, sink module.Sink) {
-	entry, forecast := entryFor(c.config, source), c.module.Forecast(sink, c.given)
-	problem := sink.Problem
+	forecast, problem := c.module.Forecast(sink, c.given), sink.Problem
 	switch {
-	case entry.ServiceAccountToken != nil, entry.VersionVariable != "" && sink.Companion == "":
-		// The one is never rotated. With the other, the module may replace the resource.
+	case sinks.Entry(&c.config, source).ServiceAccountToken != nil:
+		// It is never rotated.
 		return
-	case problem == "" && forecast.NullCompanion:
-		problem = sink.Companion + " is null while the value is set: give it a number"
+	case problem == "" && sink.Companion != "" && forecast.NullCompanion:
+		problem = sinks.NullCompanion(sink)
 	case problem == "":
 		return
 	}
@@ -196,27 +173,19 @@ func holdsSecret(config *module.Config, variable module.Variable) bool {
 }
 
 // checkOrdinary finds the secrets that go to a write-only attribute with no ephemeral variable to bump it.
-func (c *checker) checkOrdinary() {
+func (c *checker) checkOrdinary(sources []module.Source) {
 	declared := c.module.Root().Variables
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if declared[name].Ephemeral || !c.fromSecret[name] && !holdsSecret(c.module, declared[name]) {
 			continue
 		}
-		for _, sink := range c.module.WriteOnlyFedBy(name, pairs(c.config)) {
-			if !c.tracked(sink) && !slices.Contains(c.config.IgnoreSinks, sink.Address) {
-				c.add(true, v1alpha1.ReasonVariableNotEphemeral, fmt.Sprintf(
-					"%s: variable %q feeds %s.%s and is not ephemeral, so a new value would not reach it: "+
-						"add `ephemeral = true` to it and to each module variable on the way",
-					declared[name].Position, name, sink.Address, sink.Attribute))
-			}
+		for _, sink := range sinks.Untracked(c.module, &c.config, name, sources) {
+			c.add(true, v1alpha1.ReasonVariableNotEphemeral, fmt.Sprintf(
+				"%s: variable %q feeds %s.%s and is not ephemeral, so a new value would not reach it: "+
+					"add `ephemeral = true` to it and to each module variable on the way",
+				declared[name].Position, name, sink.Address, sink.Attribute))
 		}
 	}
-}
-
-func (c *checker) tracked(sink module.Sink) bool {
-	return slices.ContainsFunc(c.Sources, func(source Source) bool {
-		return strings.HasPrefix(source.Name, "var.") && slices.Contains(source.Sinks, Sink{sink.Address, sink.Attribute, sink.Companion})
-	})
 }
 
 func (c *checker) checkCalls() {

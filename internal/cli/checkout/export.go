@@ -13,6 +13,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/core/source"
 )
 
@@ -122,7 +123,7 @@ func (e *export) warnOfCheckout(ctx context.Context, dir string) {
 
 func (e *export) addVersions() (err error) {
 	config := e.target.Configuration
-	traced := e.module.Trace(pairs(config))
+	traced := sinks.Trace(e.module, &config)
 	var bumped []module.Source
 	for _, rotation := range e.workspace.Status.Rotations {
 		count := max(rotation.Version, rotation.PendingVersion, 1) - 1
@@ -131,12 +132,12 @@ func (e *export) addVersions() (err error) {
 			e.warn("version %d of %s is not yet delivered, so a plan will write it: if a SecretRotation has staged it, take the value from its staging Secret",
 				rotation.PendingVersion, rotation.Source)
 		}
-		if count == 0 || entryFor(config, rotation.Source).VersionVariable != "" {
+		if count == 0 || sinks.Entry(&config, rotation.Source).VersionVariable != "" {
 			continue
 		}
 		found := module.Source{Name: rotation.Source}
 		if at := slices.IndexFunc(traced, func(s module.Source) bool { return s.Name == found.Name }); at >= 0 {
-			found.Sinks = slices.DeleteFunc(traced[at].Sinks, func(s module.Sink) bool { return slices.Contains(config.IgnoreSinks, s.Address) })
+			found.Sinks = traced[at].Sinks
 		}
 		if err := e.needSinks(rotation, found.Sinks); err != nil {
 			return err

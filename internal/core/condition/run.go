@@ -9,6 +9,9 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
+// Working is the verdict on a Run whose runner is at work.
+var Working = Verdict{State: Progressing, Reason: v1alpha1.ReasonProgressing, Message: "the runner is working"}
+
 // End gives a Run its final phase, with the verdict as the explanation.
 func (v Verdict) End(run *v1alpha1.Run, phase v1alpha1.RunPhase, now time.Time) {
 	run.Status.Phase, run.Status.FinishedAt = phase, &metav1.Time{Time: now}

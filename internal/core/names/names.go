@@ -25,6 +25,9 @@ const (
 	// FingerprintKeyField is the key's entry in a fingerprint Secret.
 	FingerprintKeyField = "key"
 
+	// ReportSuffix follows a Run's name in that of its report.
+	ReportSuffix = "-report"
+
 	// stemLength leaves room, within 63 characters, for a Run's number and a pod's suffix.
 	stemLength = 44
 	hashLength = 10
@@ -46,6 +49,9 @@ func Run(workspace string, number int64) string {
 // Runner names a Run's Role and RoleBinding, the ConfigMap with its log and plan,
 // the Secret through which it hands over outputs, and its pod unless it takes a warm one.
 func Runner(run string) string { return run + "-runner" }
+
+// Report names the ConfigMap through which a runner reports. It lasts only as long as the Run is active.
+func Report(run string) string { return run + ReportSuffix }
 
 // Host is the host name of a Run's new pod. A state lock names its holder by it,
 // so it must differ from that of a pod of the same name in another namespace or cluster.

@@ -3,7 +3,6 @@ package variables
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,12 +46,8 @@ func Survey(root *module.Root, moduleDir string, target v1alpha1.Target) (set []
 		}
 	}
 	problems = append(problems, misdeclared(root, config, env)...)
-	automatic, err := automaticFiles(moduleDir)
-	problems = append(problems, err)
-	for i, name := range slices.Concat(automatic, config.VarFiles) {
-		found, err := surveyFile(moduleDir, name, i < len(automatic))
-		set, problems = append(set, found...), append(problems, err)
-	}
+	inFiles, unread := readFiles(moduleDir, config.VarFiles, func(name string) ([]byte, error) { return readCheckedOut(moduleDir, name) })
+	set, problems = append(set, inFiles...), append(problems, unread...)
 	for _, entry := range config.Vars {
 		assignment, err := surveyVar(root.Variables, entry, target.Values)
 		set, problems = append(set, assignment), append(problems, err)
@@ -73,7 +68,8 @@ func environmentValue(variable module.Variable, entry v1alpha1.EnvVar) cty.Value
 	return cty.DynamicVal
 }
 
-func surveyFile(moduleDir, name string, automatic bool) (found []Assignment, err error) {
+// readCheckedOut takes a file that export wrote to be empty.
+func readCheckedOut(moduleDir, name string) ([]byte, error) {
 	path := name
 	if !filepath.IsAbs(name) {
 		path = moduleDir + "/" + name
@@ -86,13 +82,7 @@ func surveyFile(moduleDir, name string, automatic bool) (found []Assignment, err
 	if exported.Is(content) {
 		return nil, nil
 	}
-	set, err := assignments(name, bytes.TrimPrefix(content, []byte(byteOrderMark)))
-	for _, variable := range slices.Sorted(maps.Keys(set)) {
-		assignment := set[variable]
-		assignment.Automatic = automatic
-		found = append(found, assignment)
-	}
-	return found, err
+	return bytes.TrimPrefix(content, []byte(byteOrderMark)), nil
 }
 
 func surveyVar(declared map[string]module.Variable, entry v1alpha1.Var, pinned map[string]string) (Assignment, error) {

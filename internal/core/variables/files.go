@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -19,8 +21,36 @@ import (
 	"github.com/silken-operator/silken/internal/core/module"
 )
 
-// checkFiles reads every variable file that the engine will, since each of them beats TF_VAR_*,
-// and puts what they set in values.
+// readFiles lists what the variable files set, in the order that the engine reads them. Each of them beats TF_VAR_*.
+// A file that can be read leaves a nil among the problems.
+func readFiles(moduleDir string, listed []string, read func(name string) ([]byte, error)) (all []Assignment, problems []error) {
+	automatic, err := automaticFiles(moduleDir)
+	problems = append(problems, err)
+	for i, name := range slices.Concat(automatic, listed) {
+		content, unread := read(name)
+		set, err := assignments(name, content)
+		problems = append(problems, cmp.Or(unread, err))
+		for _, variable := range slices.Sorted(maps.Keys(set)) {
+			assignment := set[variable]
+			assignment.Automatic = i < len(automatic)
+			all = append(all, assignment)
+		}
+	}
+	return all, problems
+}
+
+// Overridden refuses each value that a file gives to a variable that comes from ephemeralVars.
+func Overridden(set []Assignment, ephemeral func(variable string) bool) (problems []error) {
+	for _, assignment := range set {
+		if assignment.Position.File != "" && ephemeral(assignment.Name) {
+			problems = append(problems, failure.Permanent(v1alpha1.ReasonVariableOverridden,
+				"%s sets variable %q, which would override its value from ephemeralVars. Remove it from that file", assignment.Position, assignment.Name))
+		}
+	}
+	return problems
+}
+
+// checkFiles reads a working copy's variable files, and puts what they set in values.
 func checkFiles(workingCopy, moduleDir string, config v1alpha1.Configuration, values map[string]cty.Value) error {
 	within, err := filepath.Rel(workingCopy, moduleDir)
 	if err != nil {
@@ -31,37 +61,15 @@ func checkFiles(workingCopy, moduleDir string, config v1alpha1.Configuration, va
 		return err
 	}
 	defer root.Close()
-	names, err := automaticFiles(moduleDir)
-	if err != nil {
-		return err
-	}
-	for _, name := range append(names, config.VarFiles...) {
-		content, err := readFile(root, within, name)
-		if err != nil {
-			return err
-		}
-		set, err := assignments(name, content)
-		if err != nil {
-			return err
-		}
-		for variable, assignment := range set {
-			if assignment.Value.IsKnown() {
-				values[variable] = assignment.Value
-			}
-		}
-		for _, entry := range config.EphemeralVars {
-			if assignment, found := set[entry.Name]; found {
-				return Overridden(assignment.Position, entry.Name)
-			}
+	set, problems := readFiles(moduleDir, config.VarFiles, func(name string) ([]byte, error) { return readFile(root, within, name) })
+	for _, assignment := range set {
+		if assignment.Value.IsKnown() {
+			values[assignment.Name] = assignment.Value
 		}
 	}
-	return nil
-}
-
-// Overridden refuses a variable file's value for an ephemeral variable.
-func Overridden(at module.Position, variable string) error {
-	return failure.Permanent(v1alpha1.ReasonVariableOverridden,
-		"%s sets variable %q, which would override its value from ephemeralVars. Remove it from that file", at, variable)
+	return cmp.Or(append(problems, Overridden(set, func(variable string) bool {
+		return slices.ContainsFunc(config.EphemeralVars, func(entry v1alpha1.EphemeralVar) bool { return entry.Name == variable })
+	})...)...)
 }
 
 // automaticFiles lists the variable files that the engine loads unasked, in its order.
@@ -108,6 +116,9 @@ func readFile(root *os.Root, within, name string) ([]byte, error) {
 
 // assignments parses a variable file in the syntax that the engine picks for it. A value that is no constant is unknown.
 func assignments(name string, content []byte) (map[string]Assignment, error) {
+	if content == nil {
+		return nil, nil
+	}
 	var file *hcl.File
 	var problems hcl.Diagnostics
 	if strings.HasSuffix(name, ".json") || !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {

@@ -9,6 +9,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/runner/audit"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 func addresses(findings []audit.Finding) []string {
@@ -94,7 +95,7 @@ func TestAComputedAttributeCountsUnlessItsWriteOnlyTwinIsUsed(t *testing.T) {
 		{"1", `"value": {}, "value_wo": {}`, 0},
 		{"null", `"value": {}, "value_wo": {}`, 1},
 	} {
-		if got, err := audit.Plan(fmt.Appendf(nil, plan, test.version, test.written)); err != nil || len(got) != test.want {
+		if got, err := auditPlan(fmt.Appendf(nil, plan, test.version, test.written)); err != nil || len(got) != test.want {
 			t.Errorf("%+v: got %v, %v", test, addresses(got), err)
 		}
 	}
@@ -108,7 +109,7 @@ func TestThePlanThatMovesToATwinIsNotBlamedForTheOldValue(t *testing.T) {
 		before, value, after string
 		want                 int
 	}{{"null", "old", "1", 0}, {"null", "new", "1", 1}, {"null", "old", "null", 1}, {"1", "old", "2", 1}} {
-		if got, err := audit.Plan(fmt.Appendf(nil, plan, test.before, test.value, test.after)); err != nil || len(got) != test.want {
+		if got, err := auditPlan(fmt.Appendf(nil, plan, test.before, test.value, test.after)); err != nil || len(got) != test.want {
 			t.Errorf("%+v: got %v, %v", test, addresses(got), err)
 		}
 	}
@@ -117,7 +118,7 @@ func TestThePlanThatMovesToATwinIsNotBlamedForTheOldValue(t *testing.T) {
 func TestInputThatCannotBeAuditedIsAnErrorThatQuotesNothing(t *testing.T) {
 	for _, input := range []string{`canary`, `{"version": "canary"}`, `{"version": 3}`, `{"encrypted_data": "canary"}`, `{"format_version": "2.0"}`} {
 		_, stateErr := audit.State([]byte(input), nil)
-		_, planErr := audit.Plan([]byte(input))
+		_, planErr := auditPlan([]byte(input))
 		if stateErr == nil || planErr == nil || strings.Contains(stateErr.Error()+planErr.Error(), "canary") {
 			t.Errorf("%s gave %v and %v", input, stateErr, planErr)
 		}
@@ -182,4 +183,12 @@ func TestASummaryCountsAllAndListsTheFirstFifty(t *testing.T) {
 	if got := audit.Summary(nil); got.Count != 0 || got.Secrets != nil {
 		t.Errorf("no findings gave %+v", got)
 	}
+}
+
+func auditPlan(shown []byte) ([]audit.Finding, error) {
+	plan, err := tofu.ParsePlan(shown)
+	if err != nil {
+		return nil, err
+	}
+	return audit.Plan(plan), nil
 }

@@ -69,7 +69,7 @@ func (e engine) run(args ...string) []byte {
 func (e engine) apply(schemas *tfjson.ProviderSchemas, want ...string) {
 	e.t.Helper()
 	e.run("plan", "-out=plan")
-	planned, err := audit.Plan(e.run("show", "-json", "plan"))
+	planned, err := auditPlan(e.run("show", "-json", "plan"))
 	e.must(err)
 	e.run("apply", "plan")
 	state := e.run("state", "pull")

@@ -38,7 +38,7 @@ type Backend struct {
 	// credentialsFile is empty if state is reached with the run's environment.
 	credentialsFile  string
 	current, earlier *key
-	exists           bool
+	found            object
 }
 
 // New checks the settings and reads the AWS configuration from the process's environment. It makes no request.
@@ -64,7 +64,10 @@ func (b *Backend) AWS() aws.Config { return b.aws }
 func (b *Backend) S3() *s3.Client { return b.s3 }
 
 // Exists reports whether Prepare found a state object.
-func (b *Backend) Exists() bool { return b.exists }
+func (b *Backend) Exists() bool { return b.found.exists }
+
+// Found returns the state object as Prepare found it.
+func (b *Backend) Found() []byte { return b.found.data }
 
 // Pull returns the state object as it is stored, or nothing if there is none.
 func (b *Backend) Pull(ctx context.Context) ([]byte, error) {
@@ -80,14 +83,12 @@ func (b *Backend) Declaration() string { return cty.ObjectVal(b.config().Backend
 // what to add to the engine's environment. The result suits the state as it is now and as this run
 // will write it, so it serves every command of one run, and no later run.
 func (b *Backend) Prepare(ctx context.Context, moduleDir string) (env []string, err error) {
-	stored := b.stateObject()
-	// Only encryption needs to look inside.
-	if err := b.read(ctx, stored, b.settings.State.Encryption != nil); err != nil {
+	b.found = *b.stateObject()
+	if err := b.read(ctx, &b.found, true); err != nil {
 		return nil, err
 	}
-	b.exists = stored.exists
 	if err := b.writeOverride(moduleDir); err != nil {
 		return nil, fmt.Errorf("writing the backend's configuration: %w", err)
 	}
-	return b.encryptionEnv(ctx, stored.data)
+	return b.encryptionEnv(ctx, b.found.data)
 }

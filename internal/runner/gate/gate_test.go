@@ -9,6 +9,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 const (
@@ -27,7 +28,11 @@ const (
 
 func plan(t *testing.T, changes ...string) *gate.Plan {
 	t.Helper()
-	p, err := gate.Read(fmt.Appendf(nil, `{"resource_changes":[%s],"output_changes":{"o":{"actions":["no-op"]}}}`, strings.Join(changes, ",")), false)
+	shown, err := tofu.ParsePlan(fmt.Appendf(nil, `{"format_version":"1.2","resource_changes":[%s],"output_changes":{"o":{"actions":["no-op"]}}}`, strings.Join(changes, ",")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := gate.Read(shown, false)
 	if err != nil {
 		t.Fatal(err)
 	}

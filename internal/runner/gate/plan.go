@@ -10,12 +10,11 @@ import (
 	"strings"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
-
-// listed bounds the addresses that status names.
-const listed = 50
 
 // Plan is what a saved plan would do.
 type Plan struct {
@@ -40,56 +39,28 @@ type Change struct {
 	triggered bool
 }
 
-type shownChange struct {
-	Address, Mode string
-	Deposed       string
-	Previous      string `json:"previous_address"`
-	Reason        string `json:"action_reason"`
-	Change        struct {
-		Actions       []string
-		Before, After json.RawMessage
-		Unknown       json.RawMessage `json:"after_unknown"`
-		Importing     json.RawMessage
-		ReplacePaths  [][]json.RawMessage `json:"replace_paths"`
-	}
-}
-
-// Read reads what `tofu show -json` prints. What a refresh-only plan changes is the drift that it records.
-func Read(shown []byte, refreshOnly bool) (*Plan, error) {
-	var file struct {
-		Resources []json.RawMessage          `json:"resource_changes"`
-		Drift     []json.RawMessage          `json:"resource_drift"`
-		Outputs   map[string]json.RawMessage `json:"output_changes"`
-	}
-	// The parser's error may quote the input.
-	unreadable := errors.New("the engine printed a plan that cannot be read")
-	if json.Unmarshal(shown, &file) != nil {
-		return nil, unreadable
-	}
+// Read finds the changes of a plan. What a refresh-only plan changes is the drift that it records.
+func Read(shown *tofu.Plan, refreshOnly bool) (*Plan, error) {
+	p, resources := &Plan{}, shown.Resources
 	if refreshOnly {
-		file.Resources = file.Drift
+		resources = shown.Drift
 	}
-	p := &Plan{}
-	for _, raw := range file.Resources {
-		var resource shownChange
-		if json.Unmarshal(raw, &resource) != nil || p.addResource(resource) != nil {
-			return nil, unreadable
+	for _, resource := range resources {
+		if p.addResource(resource) != nil {
+			// An instance's key may be a secret.
+			return nil, errors.New("the engine printed a plan with an address that cannot be read")
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(file.Outputs)) {
-		var output struct{ Actions []string }
-		if json.Unmarshal(file.Outputs[name], &output) != nil {
-			return nil, unreadable
-		}
-		if !slices.Contains(output.Actions, "no-op") {
+	for _, name := range slices.Sorted(maps.Keys(shown.Outputs)) {
+		if output := shown.Outputs[name]; !slices.Contains(output.Actions, "no-op") {
 			p.Changes = append(p.Changes, Change{Address: "output." + name})
-			p.content = append(p.content, secret.New(name), secret.New(string(file.Outputs[name])))
+			p.content = append(p.content, secret.New(name), secret.New(output.Text))
 		}
 	}
 	return p, nil
 }
 
-func (p *Plan) addResource(shown shownChange) error {
+func (p *Plan) addResource(shown tofu.PlannedResource) error {
 	has := func(action string) bool { return slices.Contains(shown.Change.Actions, action) }
 	// Reading a data source and opening an ephemeral resource change nothing. An import or a move does.
 	if shown.Mode != "managed" || (has("no-op") && shown.Previous == "" && len(shown.Change.Importing) == 0) {
@@ -118,7 +89,7 @@ func (p *Plan) addResource(shown shownChange) error {
 }
 
 // addContent notes what a change does for the plan's ID, and returns the attributes that it alters.
-func (p *Plan) addContent(shown shownChange, creates bool) (altered []string) {
+func (p *Plan) addContent(shown tofu.PlannedResource, creates bool) (altered []string) {
 	change := shown.Change
 	fields, _ := parts(change.Before)
 	content := fmt.Sprintf("%q %q %q %q %q %q %q", shown.Address, shown.Previous, shown.Deposed, change.Actions, change.Importing, change.ReplacePaths, fields["id"])
@@ -143,7 +114,7 @@ func (p *Plan) addContent(shown shownChange, creates bool) (altered []string) {
 func (p *Plan) Summary(key secret.Key, context ...secret.Value) *v1alpha1.Plan {
 	summary := p.counts
 	summary.ID = key.Fingerprint("plan", slices.Concat(context, p.content)...)[:20]
-	for _, change := range p.Changes[:min(len(p.Changes), listed)] {
+	for _, change := range p.Changes[:min(len(p.Changes), contract.Listed)] {
 		summary.Addresses = append(summary.Addresses, change.Address)
 	}
 	return &summary

@@ -3,7 +3,6 @@ package rotation
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 
@@ -118,21 +117,11 @@ func (e *Evidence) instance(sink module.Sink, live state.Instance, count int64) 
 	return found
 }
 
-// Level reads a plan that was made with a source's count at zero, as `tofu show -json` prints it. It returns
-// the count at which the sinks' companions would equal the highest that state has, or -1 if all are past it.
-func Level(plan []byte, sinks []module.Sink) (int64, error) {
-	var shown struct {
-		Resources []struct {
-			Address string
-			Change  struct{ Before, After json.RawMessage }
-		} `json:"resource_changes"`
-	}
-	if json.Unmarshal(plan, &shown) != nil {
-		// The parser's error may quote the input.
-		return 0, errors.New("the engine printed a plan that is not JSON")
-	}
+// Level reads a plan that was made with a source's count at zero. It returns the count
+// at which the sinks' companions would equal the highest that state has, or -1 if all are past it.
+func Level(plan *tofu.Plan, sinks []module.Sink) (int64, error) {
 	level := int64(-1)
-	for _, resource := range shown.Resources {
+	for _, resource := range plan.Resources {
 		static, err := module.StaticAddress(resource.Address)
 		if err != nil {
 			return 0, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -36,7 +37,7 @@ type world struct {
 
 func (w *world) chance(percent int) bool { return w.random.IntN(100) < percent }
 
-func (w *world) volatile() bool { return !rotation.IsVariable(w.source) }
+func (w *world) volatile() bool { return !sinks.IsVariable(w.source) }
 
 func (w *world) fingerprint() string { return fmt.Sprint(w.key, "/", w.secret) }
 

@@ -4,10 +4,10 @@ package rotation
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/record"
 )
 
@@ -21,16 +21,15 @@ type Source struct {
 	Routes map[string]string
 	// Live are the sinks that have an instance in state.
 	Live []module.Sink
+	// OwnVersion is true if the module takes the version through a variable, so that nothing is rewritten.
+	OwnVersion bool
 }
 
 // Exists reports whether state has an instance of any of the sinks.
 func (s Source) Exists() bool { return len(s.Live) > 0 }
 
-// IsVariable tells a root variable from an ephemeral resource, by the source's name.
-func IsVariable(source string) bool { return strings.HasPrefix(source, "var.") }
-
 // volatile reports whether the value may differ each time that the engine runs.
-func (s Source) volatile() bool { return !IsVariable(s.Name) }
+func (s Source) volatile() bool { return !sinks.IsVariable(s.Name) }
 
 // Trusted reports whether a record's entry can be continued. reached is the highest version that the
 // Workspace has reported, which a lost or rolled-back record is behind.

@@ -70,15 +70,18 @@ func TestOnlyTheEnginesOwnWordCountsAsAWrite(t *testing.T) {
 }
 
 func TestTheLevelIsTheLargestLeadOfStateOverThePlan(t *testing.T) {
-	plan := `{"resource_changes":[
+	plan, err := tofu.ParsePlan([]byte(`{"format_version":"1.2","resource_changes":[
 		{"address":"module.m[\"k\"].a.x[0]","change":{"before":{"b":[{"v":3},{"v":7}]},"after":{"b":[{"v":1},{"v":1}]}}},
 		{"address":"module.m[\"k\"].a.x[1]","change":{"before":null,"after":{"b":[{"v":1}]}}},
 		{"address":"a.text","change":{"before":{"v":"v1+2"},"after":{"v":"v1"}}},
-		{"address":"a.other","change":{"before":{"v":99},"after":{"v":1}}}]}`
+		{"address":"a.other","change":{"before":{"v":99},"after":{"v":1}}}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
 	for want, sink := range map[int64]module.Sink{
 		6: {Address: "module.m.a.x", Companion: "b.v"}, 2: {Address: "a.text", Companion: "v"}, -1: {Address: "a.absent", Companion: "v"},
 	} {
-		if got, err := rotation.Level([]byte(plan), []module.Sink{sink}); got != want || err != nil {
+		if got, err := rotation.Level(plan, []module.Sink{sink}); got != want || err != nil {
 			t.Errorf("%s: got %d, %v, want %d", sink.Address, got, err, want)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,7 +24,8 @@ import (
 // Session runs an engine's commands in one root module.
 type Session struct {
 	Engine Engine
-	Dir    string
+	// Dir is the root module's, and PlanDir takes saved plans.
+	Dir, PlanDir string
 	// Env is the whole environment but for Secrets. Later entries win.
 	Env []string
 	// Secrets are added to the environment of the commands that plan or apply.
@@ -40,15 +42,15 @@ type Session struct {
 	Log io.Writer
 	// Timings, if set, add up the time that commands take.
 	Timings *v1alpha1.Timings
-	// Follow, if set, is told of each step in the creation of a resource, from another goroutine.
-	Follow func(Creation)
 	// Unblock, if set, is given the error of a command that takes the lock. If it returns nil, the command is run once more.
 	Unblock func(context.Context, error) error
+
+	schemas *tfjson.ProviderSchemas
 }
 
 // Init installs modules and providers and sets up the backend. Downloads pass through tempDir.
 func (s *Session) Init(ctx context.Context, tempDir string) error {
-	_, err := s.stream(ctx, []string{"TMPDIR=" + tempDir}, "init", s.InitArgs...)
+	_, err := s.stream(ctx, []string{"TMPDIR=" + tempDir}, nil, "init", s.InitArgs...)
 	return err
 }
 
@@ -75,39 +77,39 @@ func (c Scope) args() (args []string) {
 	return args
 }
 
-// Plan writes a plan to a file.
-func (s *Session) Plan(ctx context.Context, scope Scope, file string) (*Outcome, error) {
-	return s.walk(ctx, "plan", append(scope.args(), "-out="+file))
+// Plan saves a plan under a name.
+func (s *Session) Plan(ctx context.Context, scope Scope, name string) error {
+	_, err := s.walk(ctx, nil, "plan", append(scope.args(), "-out="+filepath.Join(s.PlanDir, name)))
+	return err
 }
 
-// Apply plans and applies in one process.
-func (s *Session) Apply(ctx context.Context, scope Scope) (*Outcome, error) {
-	return s.walk(ctx, "apply", append(scope.args(), "-auto-approve"))
-}
-
-// ApplySaved applies a saved plan.
-func (s *Session) ApplySaved(ctx context.Context, file string) (*Outcome, error) {
-	return s.walk(ctx, "apply", []string{file})
+// Apply applies the plan of that name or, with none, plans the scope and applies it in one process.
+// follow is told of each step in the creation of a resource, from another goroutine.
+func (s *Session) Apply(ctx context.Context, scope Scope, name string, follow func(Creation)) (*Outcome, error) {
+	if name != "" {
+		return s.walk(ctx, follow, "apply", []string{filepath.Join(s.PlanDir, name)})
+	}
+	return s.walk(ctx, follow, "apply", append(scope.args(), "-auto-approve"))
 }
 
 // walk runs a command that reaches the providers.
-func (s *Session) walk(ctx context.Context, command string, args []string) (*Outcome, error) {
+func (s *Session) walk(ctx context.Context, follow func(Creation), command string, args []string) (*Outcome, error) {
 	if s.Parallelism > 0 {
 		args = append([]string{fmt.Sprintf("-parallelism=%d", s.Parallelism)}, args...)
 	}
-	outcome, err := s.stream(ctx, s.revealSecrets(), command, args...)
+	outcome, err := s.stream(ctx, s.revealSecrets(), follow, command, args...)
 	if err == nil || s.Unblock == nil {
 		return outcome, err
 	}
 	if err := s.Unblock(ctx, err); err != nil {
 		return outcome, err
 	}
-	return s.stream(ctx, s.revealSecrets(), command, args...)
+	return s.stream(ctx, s.revealSecrets(), follow, command, args...)
 }
 
 // Describe returns a saved plan as people read it, with sensitive values hidden.
-func (s *Session) Describe(ctx context.Context, file string) ([]byte, error) {
-	return s.capture(ctx, "show", file)
+func (s *Session) Describe(ctx context.Context, name string) ([]byte, error) {
+	return s.capture(ctx, "show", filepath.Join(s.PlanDir, name))
 }
 
 // Pull returns the state, decrypted.
@@ -133,22 +135,28 @@ func (s *Session) Unlock(ctx context.Context, id string) error {
 	return err
 }
 
-// Show returns a saved plan as JSON.
-func (s *Session) Show(ctx context.Context, file string) ([]byte, error) {
-	return s.capture(ctx, "show", "-json", file)
+// Show returns a saved plan.
+func (s *Session) Show(ctx context.Context, name string) (*Plan, error) {
+	shown, err := s.capture(ctx, "show", "-json", filepath.Join(s.PlanDir, name))
+	if err != nil {
+		return nil, err
+	}
+	return ParsePlan(shown)
 }
 
-// Schemas returns the schemas of the module's providers.
+// Schemas returns the schemas of the module's providers. It asks the engine only once, since that costs as much as a plan.
 func (s *Session) Schemas(ctx context.Context) (*tfjson.ProviderSchemas, error) {
+	if s.schemas != nil {
+		return s.schemas, nil
+	}
 	out, err := s.capture(ctx, "providers schema", "-json")
 	if err != nil {
 		return nil, err
 	}
-	var schemas tfjson.ProviderSchemas
-	if err := json.Unmarshal(out, &schemas); err != nil {
+	if err := json.Unmarshal(out, &s.schemas); err != nil {
 		return nil, fmt.Errorf("reading the providers' schemas: %w", err)
 	}
-	return &schemas, nil
+	return s.schemas, nil
 }
 
 func (s *Session) revealSecrets() []string {
@@ -160,9 +168,9 @@ func (s *Session) revealSecrets() []string {
 }
 
 // stream runs a command that reports in JSON lines. The outcome is valid even if there is an error.
-func (s *Session) stream(ctx context.Context, env []string, command string, args ...string) (*Outcome, error) {
+func (s *Session) stream(ctx context.Context, env []string, follow func(Creation), command string, args ...string) (*Outcome, error) {
 	events := newEventWriter(s.Log)
-	events.follow = s.Follow
+	events.follow = follow
 	err := s.run(ctx, events, env, command, append([]string{"-json", "-input=false"}, args...))
 	events.flush()
 	var failed *Error

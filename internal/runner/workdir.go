@@ -11,33 +11,34 @@ import (
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
-// workshop is the pod's disk. A Run works in "work". "kept" has a copy of that as init left it, before anything
+// workdir is the pod's disk. A Run works in "work". "kept" has a copy of that as init left it, before anything
 // was rewritten or any secret used, from which "work" is made afresh for the next Run.
-type workshop struct {
+type workdir struct {
 	dir    string
 	Engine tofu.Engine
 	// The stamps of the inputs from which the engine was found, the source fetched and init run.
 	Found, Fetched, Init string
 }
 
-func openWorkshop(dir string) *workshop {
-	w := &workshop{dir: dir}
+func openWorkdir(dir string) *workdir {
+	w := &workdir{dir: dir}
 	stamps, _ := os.ReadFile(w.stamps())
 	if json.Unmarshal(stamps, w) != nil {
-		return &workshop{dir: dir}
+		return &workdir{dir: dir}
 	}
 	return w
 }
 
-func (w *workshop) in(path ...string) string { return filepath.Join(w.dir, filepath.Join(path...)) }
+func (w *workdir) in(path ...string) string { return filepath.Join(w.dir, filepath.Join(path...)) }
 
-func (w *workshop) source() string { return w.in("work", "source") }
-func (w *workshop) data() string   { return w.in("work", "data") }
+func (w *workdir) source() string   { return w.in("work", "source") }
+func (w *workdir) data() string     { return w.in("work", "data") }
+func (w *workdir) artifact() string { return w.in("work", "artifact.tar.gz") }
 
 // stamps describes "work". It is there only from the time that "work" is made from "kept" until a Run changes either.
-func (w *workshop) stamps() string { return w.in("work", "stamps.json") }
+func (w *workdir) stamps() string { return w.in("work", "stamps.json") }
 
-func (w *workshop) engine(stamp string, find func(dir string) (tofu.Engine, error)) (_ tofu.Engine, err error) {
+func (w *workdir) engine(stamp string, find func(dir string) (tofu.Engine, error)) (_ tofu.Engine, err error) {
 	if w.Found != stamp {
 		if err := errors.Join(os.RemoveAll(w.in("kept")), os.RemoveAll(w.in("engine"))); err != nil {
 			return w.Engine, err
@@ -48,7 +49,7 @@ func (w *workshop) engine(stamp string, find func(dir string) (tofu.Engine, erro
 	return w.Engine, err
 }
 
-func (w *workshop) fetch(stamp string, download func() error) error {
+func (w *workdir) fetch(stamp string, download func() error) error {
 	if w.Fetched == stamp {
 		return nil
 	}
@@ -59,7 +60,7 @@ func (w *workshop) fetch(stamp string, download func() error) error {
 	return download()
 }
 
-func (w *workshop) initialize(stamp string, keep bool, run func(downloads string) error) error {
+func (w *workdir) initialize(stamp string, keep bool, run func(downloads string) error) error {
 	if w.Init == stamp {
 		return nil
 	}
@@ -83,7 +84,7 @@ func (w *workshop) initialize(stamp string, keep bool, run func(downloads string
 }
 
 // copy leaves the providers out. They are large, and no Run rewrites them.
-func (w *workshop) copy(from, to string) error {
+func (w *workdir) copy(from, to string) error {
 	providers := w.in(from, "data", "providers")
 	if err := os.MkdirAll(providers, 0o700); err != nil {
 		return err
@@ -95,7 +96,7 @@ func (w *workshop) copy(from, to string) error {
 }
 
 // reset replaces whatever a Run has done on the disk with the kept copy, or with nothing.
-func (w *workshop) reset() error {
+func (w *workdir) reset() error {
 	_, err := os.Stat(w.in("kept"))
 	kept, providers := err == nil, w.in("work", "data", "providers")
 	if kept {
@@ -110,7 +111,7 @@ func (w *workshop) reset() error {
 }
 
 // hasRemoteModules reports whether init has downloaded a module.
-func (w *workshop) hasRemoteModules() bool {
+func (w *workdir) hasRemoteModules() bool {
 	entries, _ := os.ReadDir(filepath.Join(w.data(), "modules"))
 	return slices.ContainsFunc(entries, fs.DirEntry.IsDir)
 }

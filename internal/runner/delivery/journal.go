@@ -1,14 +1,14 @@
-package runner
+package delivery
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
@@ -69,64 +69,44 @@ func (j *journal) entry(ended bool) *record.Journal {
 	return entry.Unsaved(nil)
 }
 
-// keepJournal writes the engine's creates to the record as they go, until finish is called with the apply's result.
-// Nothing else may touch the record meanwhile.
-func (d *delivery) keepJournal(ctx context.Context) (finish func(error)) {
-	ctx, before := context.WithoutCancel(ctx), d.ledger.Journal
-	j := &journal{
-		existing: d.state.IDs(), exempt: d.rotating(),
-		planned: map[string]bool{}, begun: map[string]record.Create{}, changed: make(chan struct{}, 1),
+// keepJournal writes the creates that follow is told of to the record, until stop is called. Nothing else may touch
+// the record meanwhile. If the engine died, stop writes the last entry.
+func keepJournal(ctx context.Context, t Tools, run *v1alpha1.Run, existing map[string]string, exempt map[string]bool) (follow func(tofu.Creation), stop func(died bool)) {
+	j := &journal{existing: existing, exempt: exempt, planned: map[string]bool{}, begun: map[string]record.Create{}, changed: make(chan struct{}, 1)}
+	if t.Record.Journal != nil {
+		j.earlier = *t.Record.Journal
 	}
-	if before != nil {
-		j.earlier = *before
-	}
-	j.earlier.ID, j.earlier.Run = fmt.Sprintf("%.8s", d.run.UID), d.run.Name
-	d.session.Follow = func(step tofu.Creation) {
-		step.ID = d.redactor.String(step.ID)
-		j.note(step)
-	}
-	var failed error
-	write := func(last bool) {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	j.earlier.ID, j.earlier.Run = fmt.Sprintf("%.8s", run.UID), run.Name
+	write := func(last bool) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		d.ledger.Journal = j.entry(last)
-		failed = d.ledger.save(ctx)
+		t.Record.Journal = j.entry(last)
+		return t.Record.Save(ctx)
 	}
 	var writer sync.WaitGroup
 	ended := make(chan struct{})
 	writer.Go(func() {
 		for range j.changed {
-			write(false)
+			_ = write(false) // The next write has all of it again.
 			select {
 			case <-ended:
 				return
-			case <-time.After(journalPause(len(d.ledger.stored))):
+			case <-time.After(journalPause(t.Record.Size())):
 			}
 		}
 	})
-	return func(applyErr error) {
-		d.session.Follow = nil
+	follow = func(step tofu.Creation) {
+		step.ID = t.Reporter.Redact(step.ID)
+		j.note(step)
+	}
+	return follow, func(died bool) {
 		close(ended)
 		close(j.changed)
-		writer.Wait()
-		if !died(applyErr) {
-			// State has it all, or the rescued state has, and the record is saved next.
-			d.ledger.Journal = before
-			d.closeJournal(applyErr == nil)
+		if writer.Wait(); !died {
 			return
 		}
-		if write(true); failed != nil {
-			d.say("the journal cannot be written: %v", failed)
+		if err := write(true); err != nil {
+			t.Reporter.Say("the journal cannot be written: %v", err)
 		}
 	}
-}
-
-func died(applyErr error) bool {
-	var engine *tofu.Error
-	return errors.As(applyErr, &engine) && engine.Killed()
-}
-
-// unsound reports whether the backend's state may lack some of what an apply did.
-func (j *job) unsound(applyErr error) bool {
-	return died(applyErr) || (applyErr != nil && j.stateRefused())
 }

@@ -1,6 +1,6 @@
 //go:build integration
 
-package runner
+package ledger
 
 import (
 	"crypto/rand"
@@ -45,7 +45,7 @@ type objects map[string]string
 type moving struct {
 	*testing.T
 	dir        string
-	books      ledgers
+	books      Finder
 	state      *backend.Backend
 	writesLeft atomic.Int32
 }
@@ -88,7 +88,7 @@ func startMoving(t *testing.T, before objects) *moving {
 	}
 	m.state, err = backend.New(t.Context(), backend.Settings{Namespace: movingTeam, Workspace: movingOwner, State: *run.Spec.Configuration.State})
 	m.must(err)
-	m.books = ledgers{run: run, clients: store.Clients{S3: m.state.S3()}}
+	m.books = Finder{Run: run, Clients: store.Clients{S3: m.state.S3()}}
 	m.writesLeft.Store(unlimited)
 	for name, text := range before {
 		_, err := m.state.S3().PutObject(t.Context(), &s3.PutObjectInput{Bucket: new(moveBucket), Key: new(m.dir + name), Body: strings.NewReader(text)})
@@ -107,7 +107,7 @@ func (m *moving) must(err error) {
 func (m *moving) move(writes int32) error {
 	m.writesLeft.Store(writes)
 	defer m.writesLeft.Store(unlimited)
-	return m.books.move(m.Context(), m.state)
+	return m.books.Move(m.Context(), m.state)
 }
 
 func (m *moving) has(want objects) {
@@ -199,27 +199,27 @@ func TestTheRecordFollowsAStateThatWasMovedByHand(t *testing.T) {
 	m.must(m.move(unlimited))
 	m.has(objects{"new": movedState, newRecord: recordOf(movingOwner, "ours")})
 
-	m.books.run.Spec.Configuration.State.MovedFrom.Bucket = "removed-since"
+	m.books.Run.Spec.Configuration.State.MovedFrom.Bucket = "removed-since"
 	m.must(m.move(0))
 }
 
 func TestOnlyARunThatMayApplyMovesTheStateOrTheRecord(t *testing.T) {
 	ours := recordOf(movingOwner, "ours")
 	m := startMoving(t, objects{"old": movedState, oldRecord: ours})
-	m.books.readOnly = true
+	m.books.ReadOnly = true
 	if got, _ := failure.As(m.move(0)); got.Reason != v1alpha1.ReasonStateLocationChanged {
 		t.Errorf("a pending move gave %+v", *got)
 	}
 
 	// The record changes store and place at once.
-	spec, elsewhere := &m.books.run.Spec, &v1alpha1.RecordStore{S3: &v1alpha1.S3RecordStore{KeyPrefix: v1alpha1.KeyPrefix(m.dir)}}
-	spec.PreviousRecordStore, spec.Configuration.RecordStore, m.books.readOnly = &v1alpha1.RecordStore{}, elsewhere, false
+	spec, elsewhere := &m.books.Run.Spec, &v1alpha1.RecordStore{S3: &v1alpha1.S3RecordStore{KeyPrefix: v1alpha1.KeyPrefix(m.dir)}}
+	spec.PreviousRecordStore, spec.Configuration.RecordStore, m.books.ReadOnly = &v1alpha1.RecordStore{}, elsewhere, false
 	m.must(m.move(unlimited))
 	m.has(objects{"new": movedState, m.dir + newRecord: ours})
 
-	spec.PreviousRecordStore, spec.Configuration.RecordStore, m.books.readOnly = elsewhere, nil, true
+	spec.PreviousRecordStore, spec.Configuration.RecordStore, m.books.ReadOnly = elsewhere, nil, true
 	m.must(m.move(0))
-	found, inPlace, err := m.books.current(t.Context())
+	found, inPlace, err := m.books.Current(t.Context())
 	if err != nil || inPlace || found.Lineage != "ours" {
 		t.Errorf("got %+v, %t, %v; want the record, left where it was", found, inPlace, err)
 	}

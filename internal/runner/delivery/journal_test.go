@@ -1,4 +1,4 @@
-package runner
+package delivery
 
 import (
 	"fmt"
@@ -57,7 +57,7 @@ func TestWhereverAnApplyIsKilledNothingIsCreatedTwiceUnasked(t *testing.T) {
 
 func TestAnIDStaysTextInItsImportBlock(t *testing.T) {
 	const id = "a\"\n}${b}%{c}\\"
-	text := importBlocks([]record.Create{{Address: `t.a["x"]`, ID: id}, {Address: "t.unfinished"}})
+	text := (&Unsaved{Creates: []record.Create{{Address: `t.a["x"]`, ID: id}, {Address: "t.unfinished"}}}).ImportBlocks()
 	file, problems := hclsyntax.ParseConfig([]byte(text), "imports.tf", hcl.InitialPos)
 	if problems.HasErrors() {
 		t.Fatal(problems, text)

@@ -1,0 +1,47 @@
+package run
+
+import (
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// note is what the controller remembers of an active Run. Losing it costs only requests, or the proof that a pod ended.
+type note struct {
+	// departed is a pod that ended and was deleted before the Run was reconciled.
+	departed *corev1.Pod
+	// retryAt is when a pod that was refused may be asked for again.
+	retryAt time.Time
+	// equipped is true once the pod has its equipment, and rescueParts counts the rescue Secrets that it has.
+	equipped    bool
+	rescueParts int
+	// report is the resource version of the report that the status has.
+	report string
+}
+
+type notebook struct {
+	mu    sync.Mutex
+	byRun map[client.ObjectKey]note
+}
+
+func (b *notebook) on(run client.Object) note {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.byRun[client.ObjectKeyFromObject(run)]
+}
+
+func (b *notebook) change(run client.ObjectKey, alter func(*note)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := b.byRun[run]
+	alter(&n)
+	b.byRun[run] = n
+}
+
+func (b *notebook) forget(run client.ObjectKey) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.byRun, run)
+}

@@ -1,0 +1,113 @@
+package contract
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+)
+
+// boast claims all that a report can.
+func boast() Report {
+	return Report{
+		Host: "h", Phase: v1alpha1.RunSucceeded, Reason: "Succeeded", Message: "m", Permanent: true, Digest: "d", EngineVersion: "1", Lineage: "l",
+		Timings: v1alpha1.Timings{Plan: 1}, Warnings: []v1alpha1.Warning{{}}, RescueParts: 1,
+		RecordOpened: true, StateExists: true, ApplyStarted: true, Applied: true, OutputsReady: true, MayHoldLock: true, Warm: true,
+		Obstacles: v1alpha1.Obstacles{Lock: &v1alpha1.StateLock{}, Unsaved: &v1alpha1.UnsavedCreates{}},
+		Findings:  v1alpha1.Findings{Plan: &v1alpha1.Plan{}, Rotations: []v1alpha1.Rotation{{}}, Delivered: []v1alpha1.SourceValue{{}}, Audit: &v1alpha1.Audit{}},
+	}
+}
+
+func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Report]()) {
+		if reflect.ValueOf(boast()).FieldByIndex(field.Index).IsZero() {
+			t.Errorf("the test does not claim %s", field.Name)
+		}
+	}
+	const (
+		state   = "lineage lock recordOpened stateExists warm "
+		write   = state + "plan applyStarted mayHoldLock rescueParts unsaved "
+		deliver = write + "rotations delivered audit outputsReady "
+		never   = "configuration: {approval: Never}"
+	)
+	for spec, believed := range map[string]string{
+		"type: Apply": deliver + "applied",
+		"type: Operate, operation: {replace: [a]}":      deliver + "applied",
+		"type: Operate, operation: {targets: [a]}":      deliver,
+		"type: Operate, operation: {refreshOnly: true}": deliver,
+		"type: Rotate":                            deliver,
+		"type: Rotate, " + never:                  deliver,
+		"type: Destroy":                           write,
+		"type: Apply, " + never:                   state + "plan outputsReady",
+		"type: Destroy, " + never:                 state + "plan",
+		"type: Operate, operation: {}, " + never:  state + "plan",
+		"type: Outputs":                           state + "outputsReady",
+		"type: Operate, operation: {planRef: pr}": "plan",
+		"type: Warm":                              "warm",
+	} {
+		run, fields := &v1alpha1.Run{}, map[string]json.RawMessage{}
+		text, err := boast().Encode()
+		must(t, err, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &run.Spec))
+		report, err := Parse(text, RightsOf(&run.Spec))
+		must(t, err)
+		report.Fill(&run.Status)
+		status, err := json.Marshal(run.Status)
+		must(t, err, json.Unmarshal(status, &fields))
+		want := strings.Fields("digest engineVersion timings warnings " + believed)
+		if slices.Sort(want); !slices.Equal(slices.Sorted(maps.Keys(fields)), want) {
+			t.Errorf("%s: got %v, want %v", spec, slices.Sorted(maps.Keys(fields)), want)
+		}
+	}
+}
+
+func TestAReportThatIsNoUseIsRefusedAndNotQuoted(t *testing.T) {
+	for _, text := range []string{
+		"canary", "null", `{"phase":"Pending"}`, `{"phase":"Cancelled","reason":"canary"}`, `{"phase":"Succeeded"}`, `{"phase":"Waiting","reason":"canary"}`,
+		`{"phase":"Running","lock":{"since":"2026-01-01t00:00:00z"}}`, `{"phase":"Running","plan":{"add":3000000000}}`,
+		`{"phase":"Running","rescueParts":201}`, `{"phase":"Running","rescueParts":-1}`,
+		`{"phase":"Running","warnings":[` + strings.Repeat("{},", Listed) + `{}]}`,
+		`{"phase":"Running","message":"` + strings.Repeat("canary", MaxReportSize/6) + `"}`,
+	} {
+		if _, err := Parse(text, rights[Apply]); err == nil || strings.Contains(err.Error(), "canary") {
+			t.Errorf("%.80s gave %v", text, err)
+		}
+	}
+	waiting := `{"phase":"Waiting","reason":"AwaitingApproval","plan":{}}`
+	if _, err := Parse(waiting, rights[PlanRef]); err == nil {
+		t.Error("a Run that may not apply waits for approval")
+	}
+	_, err := Parse(waiting, rights[Apply])
+	must(t, err)
+}
+
+func TestTheReportOfAHugeModuleKeepsItsCountsAndFits(t *testing.T) {
+	report := boast()
+	report.Warnings, report.Rotations = make([]v1alpha1.Warning, 500), nil
+	for i := range 300 {
+		sinks := slices.Repeat([]string{strings.Repeat("module.m.", 10)}, Listed)
+		report.Rotations = append(report.Rotations, v1alpha1.Rotation{Source: fmt.Sprint("var.v", i), Sinks: sinks, SinkCount: 70})
+	}
+	text, err := report.Encode()
+	must(t, err)
+	parsed, err := Parse(text, rights[Apply])
+	must(t, err)
+	if len(parsed.Rotations) != 300 || parsed.Rotations[299].SinkCount != 70 || len(report.Rotations[0].Sinks) != Listed {
+		t.Errorf("got %d rotations, the last %+v", len(parsed.Rotations), parsed.Rotations[len(parsed.Rotations)-1])
+	}
+}
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	for _, err := range errs {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+// Package sinks applies a Workspace's settings to what the tracer finds in its module.
+// A Run, `check` and `export` all go by it, so that they cannot disagree.
+package sinks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+)
+
+// Trace lists a module's sources, each with the sinks that are meant to follow it.
+func Trace(code *module.Config, config *v1alpha1.Configuration) []module.Source {
+	sources := code.Trace(pairs(config))
+	for i, source := range sources {
+		sources[i].Sinks = withoutIgnored(source.Sinks, config)
+		for j, sink := range sources[i].Sinks {
+			if Entry(config, source.Name).VersionVariable != "" && sink.Companion == "" {
+				// The module may replace the resource when the version changes. The apply will show.
+				sources[i].Sinks[j].Problem = ""
+			}
+		}
+	}
+	return sources
+}
+
+// Untracked lists the write-only attributes that an ordinary variable feeds and that no rotating variable among
+// the sources does. Nothing would bump them, so a new value would look applied and never arrive.
+func Untracked(code *module.Config, config *v1alpha1.Configuration, variable string, sources []module.Source) []module.Sink {
+	return slices.DeleteFunc(withoutIgnored(code.WriteOnlyFedBy(variable, pairs(config)), config), func(sink module.Sink) bool {
+		same := func(other module.Sink) bool {
+			return other.Address == sink.Address && other.Attribute == sink.Attribute
+		}
+		return slices.ContainsFunc(sources, func(source module.Source) bool {
+			return IsVariable(source.Name) && Entry(config, source.Name).ServiceAccountToken == nil && slices.ContainsFunc(source.Sinks, same)
+		})
+	})
+}
+
+// Entry returns a source's entry in ephemeralVars, or the zero one.
+func Entry(config *v1alpha1.Configuration, source string) v1alpha1.EphemeralVar {
+	for _, entry := range config.EphemeralVars {
+		if inputs.Source(entry.Name) == source {
+			return entry
+		}
+	}
+	return v1alpha1.EphemeralVar{}
+}
+
+// IsVariable tells a root variable from an ephemeral resource, by the source's name.
+func IsVariable(source string) bool { return strings.HasPrefix(source, "var.") }
+
+// NullCompanion is the problem of a sink that is given a value beside a null companion.
+func NullCompanion(sink module.Sink) string {
+	return sink.Companion + " is null while the value is set: give it a number"
+}
+
+// Place names a sink for a message.
+func Place(sink module.Sink) string {
+	return fmt.Sprintf("%s.%s (%s)", sink.Address, sink.Attribute, sink.Position)
+}
+
+func withoutIgnored(all []module.Sink, config *v1alpha1.Configuration) []module.Sink {
+	return slices.DeleteFunc(slices.Clone(all), func(sink module.Sink) bool { return slices.Contains(config.IgnoreSinks, sink.Address) })
+}
+
+func pairs(config *v1alpha1.Configuration) (mapped []module.Pair) {
+	for _, companion := range config.Companions {
+		mapped = append(mapped, module.Pair(companion))
+	}
+	return mapped
+}

@@ -1,0 +1,89 @@
+package delivery
+
+import (
+	"context"
+	"slices"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/tofu"
+)
+
+// backlog tells a rotation's changes from those that a plan would have anyway, which a gate may be holding back.
+type backlog struct {
+	// delivering are the sinks that have been due a value during this Run.
+	delivering []module.Sink
+	// addresses is nil until it is known.
+	addresses map[string]bool
+}
+
+// leaveOut replaces the saved plan of a rotation with one that has none of the backlog, if it has any.
+func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, plan *gate.Plan) (_ *gate.Plan, err error) {
+	spec := &order.Run.Spec
+	if b.addresses == nil {
+		if b.addresses, err = b.find(ctx, t, order, plan); err != nil {
+			return nil, err
+		}
+	}
+	waiting := func(address string) bool { return b.addresses[address] }
+	if !slices.ContainsFunc(b.extras(spec, plan), waiting) {
+		return plan, nil
+	}
+	// Instances, since a resource's address does not reach into a module with count or for_each.
+	targets := slices.Concat(slices.DeleteFunc(plan.Beyond(b.delivering), waiting), plan.Of(b.delivering))
+	if len(targets) == 0 {
+		// No targets would mean everything. The sinks themselves are unchanged.
+		for _, sink := range b.delivering {
+			targets = append(targets, sink.Address)
+		}
+	}
+	if len(targets) > 0 {
+		if plan, err = savePlan(ctx, t.Engine, spec, tofu.Scope{Targets: targets}); err != nil {
+			return nil, err
+		}
+	}
+	// A target drags along what it depends on, and a sink's own changes cannot be told to wait.
+	if dragged := slices.DeleteFunc(b.extras(spec, plan), func(address string) bool { return !waiting(address) }); len(dragged) > 0 {
+		return nil, hold(v1alpha1.ReasonRotationBlocked,
+			"the rotation cannot be applied apart from other changes, to %s: it goes out with the Workspace's next apply", listing(dragged))
+	}
+	return plan, nil
+}
+
+// extras lists the instances to which a plan does more than write a new version of a sink.
+func (b *backlog) extras(spec *v1alpha1.RunSpec, plan *gate.Plan) []string {
+	// The environment and variables from Secrets are read as they are now, so they may hold a pending change.
+	changed := !spec.DriftCheck
+	if !changed && spec.Configuration.Open() {
+		return plan.Beyond(b.delivering)
+	}
+	return slices.Concat(plan.Beyond(b.delivering), plan.Reshapes(b.delivering, changed))
+}
+
+// find plans as if nothing had been rotated, if the rotation's plan gives any cause to.
+func (b *backlog) find(ctx context.Context, t Tools, order Order, plan *gate.Plan) (map[string]bool, error) {
+	addresses, delivered := map[string]bool{}, map[string]int64{}
+	if len(b.extras(&order.Run.Spec, plan)) == 0 {
+		return addresses, nil
+	}
+	t.Reporter.Say("finding the changes that are not the rotation's")
+	for name, entry := range t.Record.Sources {
+		delivered[name] = max(0, entry.Delivered-1)
+	}
+	if err := t.Engine.Rewrite(order.Sources, delivered, nil); err != nil {
+		return nil, err
+	}
+	shown, err := makePlan(ctx, t.Engine, tofu.Scope{}, trialPlan)
+	if err != nil {
+		return nil, err
+	}
+	unrotated, err := gate.Read(shown, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, address := range b.extras(&order.Run.Spec, unrotated) {
+		addresses[address] = true
+	}
+	return addresses, t.Engine.Rewrite(order.Sources, counts(t.Record.Sources), nil)
+}

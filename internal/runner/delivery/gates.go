@@ -1,0 +1,175 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/audit"
+	"github.com/silken-operator/silken/internal/runner/explain"
+	"github.com/silken-operator/silken/internal/runner/gate"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/state"
+	"github.com/silken-operator/silken/internal/runner/tofu"
+)
+
+// savedPlan names the plan that may be applied, and trialPlan one that only answers a question.
+const savedPlan, trialPlan = "plan", "trial"
+
+// ErrHeld marks the end of a Run whose plan is sound and may not be applied.
+var ErrHeld = errors.New("held")
+
+func hold(reason v1alpha1.Reason, format string, args ...any) error {
+	return errors.Join(failure.New(reason, format, args...), ErrHeld)
+}
+
+// gatekeeper takes a Run's plans through the gates.
+type gatekeeper struct {
+	Tools
+	order   Order
+	backlog backlog
+}
+
+func newGatekeeper(t Tools, order Order) *gatekeeper { return &gatekeeper{Tools: t, order: order} }
+
+// admit returns the name of a plan that may be applied, or "" if there is no gate and so no need to save one.
+func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state.State) (string, error) {
+	spec := &g.order.Run.Spec
+	rotating := spec.Type == v1alpha1.RunRotate
+	if ungated(spec, scope) && !rotating && !scope.Unlocked && g.Record.Journal == nil {
+		return "", nil
+	}
+	in := gate.Circumstances{Gates: spec.Configuration.Gates, RotationOnly: rotating, DriftCheck: spec.DriftCheck, Replace: scope.Replace}
+	for _, s := range g.order.Sources {
+		in.AllSinks = append(in.AllSinks, s.Sinks...)
+		if g.Record.Sources[s.Name].Pending {
+			g.backlog.delivering, in.Sinks = append(g.backlog.delivering, s.Sinks...), append(in.Sinks, s.Live...)
+		}
+	}
+	plan, err := savePlan(ctx, g.Engine, spec, scope)
+	if err == nil && rotating {
+		plan, err = g.backlog.leaveOut(ctx, g.Tools, g.order, plan)
+	}
+	if err == nil && !scope.Unlocked {
+		err = refuseUnsaved(g.order.Run.Name, g.Record.Journal, plan, dueInstances(g.order.Sources, g.Record.Sources, current), scope.Destroy)
+	}
+	if err != nil {
+		return "", err
+	}
+	summary := plan.Summary(g.order.Key, covered(g.order, g.Record.Record, current, scope)...)
+	if err := g.publish(ctx, summary, len(plan.Changes) > 0); err != nil || contract.KindOf(spec) == contract.PlanRef {
+		return "", err
+	}
+	reason := gate.Consent(plan, in)
+	if err := obtainApproval(ctx, g.Reporter, reason, summary, spec.ApprovedPlan); err != nil {
+		return "", err
+	}
+	if closed, until, err := gate.Closed(plan, in, time.Now()); err != nil || closed {
+		return "", cmp.Or(err, windowClosed(summary, until))
+	}
+	if reason != "" {
+		g.Record.Approvals++
+	}
+	return savedPlan, nil
+}
+
+// ungated reports whether nothing in the spec could hold a plan back.
+func ungated(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
+	return spec.Configuration.Open() && !strict(spec, scope)
+}
+
+func strict(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
+	return spec.Configuration.Strict != nil && spec.Configuration.Strict.Secrets == v1alpha1.SecretsRefuse && !scope.Destroy
+}
+
+// makePlan saves a plan under a name, and reads it.
+func makePlan(ctx context.Context, engine Engine, scope tofu.Scope, name string) (plan *tofu.Plan, err error) {
+	if err = engine.Plan(ctx, scope, name); err == nil {
+		plan, err = engine.Show(ctx, name)
+	}
+	return plan, explain.Engine(v1alpha1.ReasonPlanFailed, err)
+}
+
+// savePlan saves the plan to apply, unless it would store a secret against the spec's wish.
+func savePlan(ctx context.Context, engine Engine, spec *v1alpha1.RunSpec, scope tofu.Scope) (*gate.Plan, error) {
+	plan, err := makePlan(ctx, engine, scope, savedPlan)
+	if err != nil {
+		return nil, err
+	}
+	if !strict(spec, scope) {
+		return gate.Read(plan, scope.RefreshOnly)
+	}
+	findings, allowed := audit.Plan(plan), spec.Configuration.Strict.Allow
+	if audit.Refuse(findings, allowed) == nil {
+		return gate.Read(plan, scope.RefreshOnly)
+	}
+	schemas, err := engine.Schemas(ctx)
+	if err != nil {
+		return nil, explain.Engine(v1alpha1.ReasonPlanFailed, err)
+	}
+	audit.Advise(findings, schemas)
+	return nil, audit.Refuse(findings, allowed)
+}
+
+// covered is all that an approval covers beside the changes: the code, the variables, the secrets' versions
+// and the state. It has no commit, so that committing an approval beside the module does not void it.
+func covered(order Order, kept *record.Record, current *state.State, scope tofu.Scope) []secret.Value {
+	parts := slices.Concat([]secret.Value{
+		secret.New(order.Code), secret.New(fmt.Sprint(current.Lineage, current.Serial, kept.Approvals, scope.Destroy, scope.RefreshOnly)),
+	}, order.Variables)
+	for _, s := range order.Sources {
+		parts = append(parts, secret.New(fmt.Sprint(s.Name, s.Fingerprint, kept.Sources[s.Name].Count)))
+	}
+	return parts
+}
+
+// publish puts the saved plan where a reviewer can read it.
+func (g *gatekeeper) publish(ctx context.Context, summary *v1alpha1.Plan, changes bool) error {
+	if !changes {
+		return g.Reporter.Planned(ctx, summary, "")
+	}
+	text, err := g.Engine.Describe(ctx, savedPlan)
+	if err != nil {
+		return explain.Engine(v1alpha1.ReasonPlanFailed, err)
+	}
+	summary.Report = names.Runner(g.order.Run.Name)
+	return g.Reporter.Planned(ctx, summary, string(text))
+}
+
+// obtainApproval returns nil once a person has approved the plan, or if there is no reason why one must.
+func obtainApproval(ctx context.Context, reporter Reporter, reason v1alpha1.Reason, plan *v1alpha1.Plan, approved string) error {
+	how := fmt.Sprintf("read it in ConfigMap %s, and approve it with the annotation %s=%s", plan.Report, v1alpha1.ApproveAnnotation, plan.ID)
+	switch {
+	case reason == v1alpha1.ReasonPlanOnly:
+		return hold(reason, "%s is not applied, because approval is Never: read it in ConfigMap %s", changesOf(plan), plan.Report)
+	case reason == "" || approved == plan.ID:
+		return nil
+	case reason == v1alpha1.ReasonDriftDetected:
+		return hold(reason, "%s drifted; to correct that with %s, %s", strings.Join(plan.Addresses, ", "), changesOf(plan), how)
+	}
+	held := hold(reason, "%s needs approval: %s", changesOf(plan), how)
+	if approved, err := reporter.AwaitApproval(ctx, held); err != nil || approved {
+		return err
+	}
+	return held
+}
+
+func windowClosed(plan *v1alpha1.Plan, until time.Time) error {
+	if until.IsZero() {
+		return hold(v1alpha1.ReasonWindowClosed, "%s is held back by spec.windows, which do not open within a year", changesOf(plan))
+	}
+	return hold(v1alpha1.ReasonWindowClosed, "%s is held back by spec.windows until %s", changesOf(plan), until.UTC().Format(time.RFC3339))
+}
+
+func changesOf(plan *v1alpha1.Plan) string {
+	return fmt.Sprintf("plan %s (%d to add, %d to change, %d to destroy)", plan.ID, plan.Add, plan.Change, plan.Destroy)
+}

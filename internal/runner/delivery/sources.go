@@ -1,0 +1,120 @@
+package delivery
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/sinks"
+	"github.com/silken-operator/silken/internal/core/variables"
+	"github.com/silken-operator/silken/internal/runner/explain"
+	"github.com/silken-operator/silken/internal/runner/rotation"
+	"github.com/silken-operator/silken/internal/runner/state"
+)
+
+// Material is a module together with the values that a Run has read for it.
+type Material struct {
+	Module *module.Config
+	// Traced is what sinks.Trace finds in it.
+	Traced []module.Source
+	Inputs *inputs.Snapshot
+	Key    secret.Key
+	// Given has the value of each ordinary variable that is set.
+	Given map[string]cty.Value
+}
+
+// NewOrder finds the sources to keep counts for, with their sinks. A destroy has none.
+func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, current *state.State) (Order, error) {
+	config := &run.Spec.Configuration
+	order := Order{Run: run, Key: m.Key, Code: m.Module.Code(), Sinkless: m.Inputs.Rotating(m.Key)}
+	for _, name := range slices.Sorted(maps.Keys(m.Given)) {
+		order.Variables = append(order.Variables, secret.New(name), secret.New(m.Given[name].GoString()))
+	}
+	if run.Spec.Type == v1alpha1.RunDestroy {
+		return order, nil
+	}
+	prints := m.Inputs.Fingerprints(m.Key)
+	for _, trigger := range run.Spec.Triggers {
+		prints[trigger.Source] = trigger.Fingerprint
+	}
+	var tracked []module.Source
+	for _, source := range m.Traced {
+		// A variable that the Workspace stopped setting keeps its count, or its sinks would be written with the default.
+		if _, counted := t.Record.Sources[source.Name]; sinks.IsVariable(source.Name) && prints[source.Name] == "" && !counted {
+			continue
+		}
+		var err error
+		if source.Sinks, err = withoutDoubtful(ctx, t.Engine, source.Sinks); err != nil {
+			return order, err
+		}
+		if len(source.Sinks) == 0 {
+			continue
+		}
+		entry := sinks.Entry(config, source.Name)
+		if value, ok := m.Inputs.Ephemeral[entry.Name]; ok {
+			if err := variables.RefuseEmpty(entry.Name, value, sinks.Place(source.Sinks[0])); err != nil {
+				return order, err
+			}
+		}
+		delete(order.Sinkless, source.Name)
+		tracked = append(tracked, source)
+		order.Sources = append(order.Sources, rotation.Source{
+			Source: source, Fingerprint: prints[source.Name], Routes: m.routes(source.Sinks), OwnVersion: entry.VersionVariable != "",
+			Live: slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
+		})
+	}
+	return order, m.refuseUntracked(config, tracked)
+}
+
+func (m Material) refuseUntracked(config *v1alpha1.Configuration, tracked []module.Source) error {
+	for _, v := range config.Vars {
+		if !m.Inputs.Vars[v.Name].Secret {
+			continue
+		}
+		if untracked := sinks.Untracked(m.Module, config, v.Name, tracked); len(untracked) > 0 {
+			return failure.Permanent(v1alpha1.ReasonVariableNotEphemeral,
+				"variable %q comes from a Secret through vars and feeds %s, which a new value would not reach: "+
+					"declare it with ephemeral = true and move it to ephemeralVars", v.Name, sinks.Place(untracked[0]))
+		}
+	}
+	return nil
+}
+
+func (m Material) routes(of []module.Sink) map[string]string {
+	routes := map[string]string{}
+	for _, sink := range of {
+		// Blocks that are written out twice share a key.
+		key := rotation.Key(sink)
+		routes[key] = m.Key.Fingerprint("route", secret.New(routes[key]), secret.New(m.Module.Route(sink, m.Given)))
+	}
+	return routes
+}
+
+// withoutDoubtful drops the doubtful sinks that the providers' schemas rule out.
+func withoutDoubtful(ctx context.Context, engine Engine, traced []module.Sink) ([]module.Sink, error) {
+	if !slices.ContainsFunc(traced, func(sink module.Sink) bool { return sink.Doubtful }) {
+		return traced, nil
+	}
+	schemas, err := engine.Schemas(ctx)
+	if err != nil {
+		return nil, explain.Engine(v1alpha1.ReasonPlanFailed, err)
+	}
+	return slices.DeleteFunc(slices.Clone(traced), func(sink module.Sink) bool { return sink.Doubtful && !writeOnly(sink, schemas) }), nil
+}
+
+func writeOnly(sink module.Sink, schemas *tfjson.ProviderSchemas) bool {
+	for _, provider := range schemas.Schemas {
+		if schema := provider.ResourceSchemas[sink.Type]; schema != nil && sink.WriteOnlyIn(schema.Block) {
+			return true
+		}
+	}
+	return false
+}

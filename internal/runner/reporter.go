@@ -1,0 +1,222 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/redact"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/delivery"
+	"github.com/silken-operator/silken/internal/runner/lease"
+	"github.com/silken-operator/silken/internal/runner/recovery"
+)
+
+var errTaken = errors.New("the Run was cancelled or taken")
+
+// reporter makes a Run's report and its log. It is the only way out of the runner, so it redacts all that passes.
+type reporter struct {
+	operator
+	contract.Report
+	spec *v1alpha1.RunSpec
+
+	redactor *redact.Redactor
+	log      io.WriteCloser
+	excerpt  *excerpt
+	relays   *lease.Relays
+	// mustNotBeReused is true if the pod is not to take another Run.
+	mustNotBeReused bool
+}
+
+func newReporter(to operator, host string, token secret.Value, log io.Writer) *reporter {
+	r := &reporter{operator: to, Report: contract.Report{Host: host, Phase: v1alpha1.RunRunning}, redactor: redact.New(token), excerpt: &excerpt{}}
+	r.log = r.redactor.Writer(io.MultiWriter(log, r.excerpt))
+	return r
+}
+
+// claim asks for the Run, and waits for the operator's answer. The operator gives it to one pod, unless it has cancelled it.
+func (r *reporter) claim(ctx context.Context) (*v1alpha1.Run, error) {
+	if err := r.send(ctx); err != nil {
+		return nil, err
+	}
+	run := r.awaitRun(ctx, func(status v1alpha1.RunStatus) bool { return status.Phase != v1alpha1.RunPending })
+	if run == nil || run.Status.Phase != v1alpha1.RunRunning || run.Status.Host != r.Host {
+		return nil, errTaken
+	}
+	r.spec = &run.Spec
+	return run, nil
+}
+
+func (r *reporter) send(ctx context.Context) error {
+	report := r.Report
+	report.Plan, report.Audit = report.Plan.DeepCopy(), report.Audit.DeepCopy()
+	for i, address := range cmp.Or(report.Plan, &v1alpha1.Plan{}).Addresses {
+		report.Plan.Addresses[i] = r.redactKeys(address)
+	}
+	for i, stored := range cmp.Or(report.Audit, &v1alpha1.Audit{}).Secrets {
+		report.Audit.Secrets[i].Address = r.redactKeys(stored.Address)
+	}
+	text, err := report.Encode()
+	if err != nil {
+		return err
+	}
+	if err := r.fillConfigMap(ctx, names.Report(r.run), contract.ReportKey, text); err != nil {
+		return fmt.Errorf("reporting on the Run: %w", err)
+	}
+	return nil
+}
+
+func (r *reporter) attach(ctx context.Context, key, text string) error {
+	return r.fillConfigMap(ctx, names.Runner(r.run), key, text)
+}
+
+// enter sets the phase, and what explains it.
+func (r *reporter) enter(phase v1alpha1.RunPhase, why error) {
+	r.Phase, r.Reason, r.Message, r.Permanent = phase, "", "", false
+	if why != nil {
+		cause, _ := failure.As(why)
+		r.Reason, r.Message, r.Permanent = cause.Reason, condition.Cut(r.Redact(cause.Message), 4000), cause.Permanent
+	}
+}
+
+// finish reports how the Run ended, and whether the pod stays.
+func (r *reporter) finish(ctx context.Context, ending error, mayStay bool) (stay bool, err error) {
+	rights := contract.RightsOf(r.spec)
+	switch {
+	case ending == nil:
+		r.enter(v1alpha1.RunSucceeded, failure.New(v1alpha1.ReasonSucceeded, "%s", rights.Done))
+	case errors.Is(ending, errTaken):
+		r.enter(v1alpha1.RunHeld, failure.New(v1alpha1.ReasonSuperseded, "the plan is no longer the one wanted"))
+	case errors.Is(ending, delivery.ErrHeld):
+		r.enter(v1alpha1.RunHeld, ending)
+	default:
+		r.enter(v1alpha1.RunFailed, ending)
+	}
+	if r.relays != nil {
+		if closed, err := r.relays.Report(); err == nil && closed != "" {
+			r.Say("%s", closed)
+		}
+	}
+	r.Say("%s: %s", r.Reason, r.Message)
+	// The attachments go first, because the runner's access ends with its Run.
+	err = errors.Join(r.noteObstacles(ctx, ending), r.log.Close(), r.attach(ctx, v1alpha1.ReportLog, r.excerpt.String()))
+	if errors.Is(ending, errTaken) {
+		return false, err
+	}
+	r.Warm = mayStay && rights.KeepPod && !r.mustNotBeReused && r.Reason != v1alpha1.ReasonEngineKilled && err == nil
+	err = errors.Join(err, r.send(ctx))
+	return r.Warm && err == nil, err
+}
+
+func (r *reporter) noteObstacles(ctx context.Context, ending error) error {
+	if lock, ok := errors.AsType[*recovery.Locked](ending); ok {
+		r.Lock = &v1alpha1.StateLock{ID: condition.Cut(lock.ID, 256), Who: condition.Cut(lock.Who, 256)}
+		if !lock.Created.IsZero() {
+			r.Lock.Since = &metav1.Time{Time: lock.Created}
+		}
+	}
+	left, ok := errors.AsType[*delivery.Unsaved](ending)
+	if !ok {
+		return nil
+	}
+	r.Unsaved = &v1alpha1.UnsavedCreates{ID: left.ID, Count: int32(len(left.Creates)), Planned: int32(left.Planned)}
+	if len(left.Creates) == 0 {
+		return nil
+	}
+	for _, create := range left.Creates[:min(len(left.Creates), contract.Listed)] {
+		r.Unsaved.Resources = append(r.Unsaved.Resources, v1alpha1.UnsavedResource{Address: r.redactKeys(create.Address), ID: condition.Cut(create.ID, 1024)})
+	}
+	r.Unsaved.Report = names.Runner(r.run)
+	return r.attach(ctx, v1alpha1.ReportImports, condition.Cut(r.redactKeys(left.ImportBlocks()), reportedPlan))
+}
+
+// followRelays has what ephemeral resources give redacted too. There are none in a module with no such resource.
+func (r *reporter) followRelays(relays *lease.Relays) {
+	if r.relays = relays; relays != nil {
+		r.redactor.Follow(relays.Opened)
+	}
+}
+
+func (r *reporter) Redact(text string) string { return r.redactor.String(text) }
+
+var instanceKey = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"\]`)
+
+// redactKeys redacts the only parts of an address that can come from a value.
+func (r *reporter) redactKeys(address string) string {
+	return instanceKey.ReplaceAllStringFunc(address, r.Redact)
+}
+
+func (r *reporter) Say(format string, args ...any) { _, _ = fmt.Fprintf(r.log, format+"\n", args...) }
+
+// Warn tells of something that does not stop the Run, in its log and as an event.
+func (r *reporter) Warn(reason, format string, args ...any) {
+	message := condition.Cut(r.Redact(fmt.Sprintf(format, args...)), 1024)
+	r.Say("%s", message)
+	r.Warnings = append(r.Warnings, v1alpha1.Warning{Reason: reason, Message: message})
+}
+
+func (r *reporter) SawState(lineage string) { r.StateExists, r.Lineage = lineage != "", lineage }
+
+// Planned keeps the Run's first plan, unless a later one was saved with changes that a person may have to approve.
+func (r *reporter) Planned(ctx context.Context, plan *v1alpha1.Plan, text string) error {
+	if text == "" {
+		r.Plan = cmp.Or(r.Plan, plan)
+		return nil
+	}
+	r.Plan = plan
+	return r.attach(ctx, v1alpha1.ReportPlan, condition.Cut(r.Redact(text), reportedPlan))
+}
+
+// AwaitApproval holds the saved plan, and no lock, until it is approved, the Run is cancelled, or the time is up.
+func (r *reporter) AwaitApproval(ctx context.Context, why error) (approved bool, err error) {
+	limit := r.spec.Configuration.Runner.Wait()
+	if limit == 0 {
+		return false, nil
+	}
+	r.enter(v1alpha1.RunWaiting, why)
+	defer r.enter(v1alpha1.RunRunning, nil)
+	r.Say("%s", r.Message)
+	if err := r.send(ctx); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	switch run := r.awaitRun(ctx, func(status v1alpha1.RunStatus) bool { return status.Phase.Ended() || status.ApprovedPlan == r.Plan.ID }); {
+	case run == nil:
+		// The pod has had its time.
+		r.mustNotBeReused = true
+		return false, nil
+	case run.Status.Phase.Ended():
+		return false, errTaken
+	}
+	return true, nil
+}
+
+// Applying must reach the API server first, so that a Workspace never takes a runner that died in its apply for one that did nothing.
+func (r *reporter) Applying(ctx context.Context, progress delivery.Progress) error {
+	r.ApplyStarted, r.StateExists = true, true
+	return r.Applied(ctx, progress, false)
+}
+
+func (r *reporter) Applied(ctx context.Context, progress delivery.Progress, whole bool) error {
+	r.Rotations, r.Delivered, r.Report.Applied = progress.Rotations, progress.Delivered, r.Report.Applied || whole
+	return r.send(ctx)
+}
+
+func (r *reporter) RequestParts(ctx context.Context, count int) error {
+	if count > contract.MaxRescueParts {
+		return fmt.Errorf("it takes %d Secrets, and the limit is %d", count, contract.MaxRescueParts)
+	}
+	r.RescueParts = max(r.RescueParts, int32(count))
+	return r.send(ctx)
+}
