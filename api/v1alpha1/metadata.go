@@ -54,7 +54,7 @@ const (
 	RotatableCondition = "Rotatable"
 )
 
-// The keys of a Run's report, the ConfigMap <run>-runner.
+// The keys of a Run's attachments, in the ConfigMap <run>-runner.
 const (
 	// ReportLog is the redacted log.
 	ReportLog = "log"

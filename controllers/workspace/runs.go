@@ -178,10 +178,11 @@ func (r *reconciliation) refuseOperation(ctx context.Context, f facts, why error
 	})
 }
 
-// approve passes an approval on to the runner that is waiting for it.
+// approve lets the runner that is waiting for it go on. From then on the Run is not cancelled.
 func (r *reconciliation) approve(ctx context.Context, run *v1alpha1.Run) error {
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	run.Status.ApprovedPlan = approval(r.ws)
+	run.Status.Phase, run.Status.ApprovedPlan = v1alpha1.RunRunning, approval(r.ws)
+	condition.Working.Set(&run.Status.Conditions, run.Generation)
 	return logIfDone(ctx, r.Client.Status().Patch(ctx, run, patch), "approved a Run's plan", "run", run.Name, "plan", approval(r.ws))
 }
 
