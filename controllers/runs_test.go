@@ -94,7 +94,7 @@ func TestAReportThatGoOrTheSchemaRefusesEndsOnlyItsRun(t *testing.T) {
 			f.begin(first)
 			f.handOver(first, fmt.Sprintf(`{"host":%q,"phase":"Running",%s}`, first.Status.Host, fields))
 			f.expectReason(v1alpha1.ReasonReportInvalid)
-			f.Eventually(f.reading("app-1-runner", &corev1.Pod{})).Should(notFound)
+			f.Expect(f.reading("app-1-runner", &corev1.Pod{})()).To(notFound)
 			f.settle(2)
 			f.expectReason(v1alpha1.ReasonSucceeded)
 		})

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -28,7 +29,7 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 		return err
 	}
 	before := run.DeepCopy()
-	report, problem := contract.Parse(holder.Data[contract.ReportKey], contract.RightsOf(&run.Spec))
+	report, problem := contract.Parse(holder.Data[contract.ReportKey], &run.Spec)
 	if problem == nil {
 		absorb(run, pod, report, r.Clock.Now())
 		if _, err = r.writeStatus(ctx, before, run); apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
@@ -37,7 +38,11 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 		}
 	}
 	if problem != nil {
-		before.DeepCopyInto(run)
+		if before.DeepCopyInto(run); mayHaveWritten(run) && pod != nil && !exited(pod) {
+			// The engine is stopped as by a cancelling, and keeps its access until it has saved what it did.
+			ctrl.LoggerFrom(ctx).Info("refused the runner's report", "problem", problem.Error())
+			return r.dismiss(ctx, pod)
+		}
 		refuse(run, problem, r.Clock.Now())
 		_, err = r.writeStatus(ctx, before, run)
 	}
@@ -92,9 +97,11 @@ func absorb(run *v1alpha1.Run, pod *corev1.Pod, report *contract.Report, now tim
 	}
 }
 
-// refuse ends a Run whose report is no use, and assumes the worst of one that has begun and may write.
+func mayHaveWritten(run *v1alpha1.Run) bool { return run.Status.StartedAt != nil && contract.RightsOf(&run.Spec).Write }
+
+// refuse ends a Run whose report is no use, and assumes the worst of it.
 func refuse(run *v1alpha1.Run, problem error, now time.Time) {
-	if status := &run.Status; status.StartedAt != nil && contract.RightsOf(&run.Spec).Write {
+	if status := &run.Status; mayHaveWritten(run) {
 		status.ApplyStarted, status.StateExists, status.MayHoldLock = true, true, true
 		status.Lineage, status.Delivered = cmp.Or(status.Lineage, run.Spec.Lineage), nil
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
@@ -26,7 +27,8 @@ func rescueParts(run *v1alpha1.Run) (parts []string) {
 // provideRescue makes the Secrets that a runner has asked for. They have no owner: they may come to hold the only copy of a state.
 func (r *Reconciler) provideRescue(ctx context.Context, run *v1alpha1.Run) error {
 	parts, meta := rescueParts(run), childMeta(run)
-	if len(parts) == r.notes.on(run).rescueParts {
+	// A runner that is in trouble may have found one of them gone.
+	if _, _, troubled := condition.Explanation(run.Status.Conditions); len(parts) == 0 || (len(parts) == r.notes.on(run).rescueParts && !troubled) {
 		return nil
 	}
 	meta.Name = rescueRole(run)

@@ -32,14 +32,17 @@ func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
 		status.RecordStore = new(run.Spec.Configuration.EffectiveRecordStore())
 	}
 	if rights.AffectsStatus {
-		status.Plan = cmp.Or(found.Plan, status.Plan)
+		status.Plan, told = cmp.Or(found.Plan, status.Plan), noteDrift(ws, run)
 	}
 	// Until its apply starts a Run changes nothing, so what the last one found still holds.
 	if found.ApplyStarted && rights.Deliver {
-		told = deliveries(status.Rotations, found.Rotations)
-		status.Rotations, status.Delivered = found.Rotations, found.Delivered
+		told = append(deliveries(status.Rotations, found.Rotations), told...)
+		// The versions keep numbers from being used again, so they outlive a Run that could not tell its own.
+		if reason, _, _ := condition.Explanation(found.Conditions); reason != v1alpha1.ReasonReportInvalid || found.Rotations != nil {
+			status.Rotations = found.Rotations
+		}
+		status.Delivered = found.Delivered
 	}
-	told = append(told, noteDrift(ws, run)...)
 	if !found.Phase.Ended() {
 		return told
 	}

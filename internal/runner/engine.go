@@ -24,15 +24,17 @@ type engine struct {
 
 func (e engine) Rewrite(sources []rotation.Source, counts map[string]int64, check []module.Sink) error {
 	var bumped []module.Source
+	// The record also has the counts of sources that feed nothing any more.
+	own := map[string]int64{}
 	for _, s := range sources {
-		if !s.OwnVersion {
+		if own[s.Name] = counts[s.Name]; !s.OwnVersion {
 			bumped = append(bumped, s.Source)
 		}
 	}
-	if err := e.module.AssertUnset(bumped, counts, check); err != nil {
+	if err := e.module.AssertUnset(bumped, own, check); err != nil {
 		return invalid(err)
 	}
-	return e.variables.write(counts)
+	return e.variables.write(own)
 }
 
 // loadModule reads and traces the whole configuration, and tells the session how to reach its providers:

@@ -15,6 +15,7 @@ import (
 // clearObstacles releases a lock if there are grounds to, and then pushes the rescued state if there is one.
 func clearObstacles(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared, report *reporter, rescue recovery.Rescue, rescued recovery.Rescued) error {
 	rights := contract.RightsOf(spec)
+	work.state.settled = work.state.settled && rescued == nil
 	lock, err := work.state.lock(ctx)
 	if lock != nil && (rights.Write || (rights.AffectsStatus && lock.ID == spec.Unlock)) {
 		err = work.state.unlocker.Release(ctx, lock)

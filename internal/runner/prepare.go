@@ -85,6 +85,8 @@ func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, report *reporte
 	if err := initialize(ctx, session, disk, run.Spec.Cause, initialized, r.KeepWarm > 0); err != nil {
 		return nil, err
 	}
+	// Somebody may have applied while init ran.
+	state.settled = state.settled && report.Timings.Init == 0
 	return &prepared{given, disk, session, variables, state, record}, nil
 }
 

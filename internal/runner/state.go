@@ -22,7 +22,8 @@ type remoteState struct {
 	s3        *backend.Backend
 	encrypted bool
 	unlocker  recovery.Unlocker
-	// settled is true from when open has read the state with no lock on it until that reading has been used.
+	// settled is true from when open has read the state with no lock on it until that reading has been used,
+	// or may be out of date.
 	settled bool
 	// mayHoldLock is true once a command that takes the lock has failed.
 	mayHoldLock bool

@@ -14,6 +14,8 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
+var apply = &v1alpha1.RunSpec{Type: v1alpha1.RunApply}
+
 // boast claims all that a report can.
 func boast() Report {
 	return Report{
@@ -50,12 +52,13 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 		"type: Operate, operation: {}, " + never:  state + "plan",
 		"type: Outputs":                           state + "outputsReady",
 		"type: Operate, operation: {planRef: pr}": "plan",
+		"type: Outputs, previousRecordStore: {}": "lineage lock stateExists warm outputsReady",
 		"type: Warm":                              "warm",
 	} {
 		run, fields := &v1alpha1.Run{}, map[string]json.RawMessage{}
 		text, err := boast().Encode()
 		must(t, err, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &run.Spec))
-		report, err := Parse(text, RightsOf(&run.Spec))
+		report, err := Parse(text, &run.Spec)
 		must(t, err)
 		report.Fill(&run.Status)
 		status, err := json.Marshal(run.Status)
@@ -75,16 +78,18 @@ func TestAReportThatIsNoUseIsRefusedAndNotQuoted(t *testing.T) {
 		`{"phase":"Running","warnings":[` + strings.Repeat("{},", Listed) + `{}]}`,
 		`{"phase":"Running","message":"` + strings.Repeat("canary", MaxReportSize/6) + `"}`,
 	} {
-		if _, err := Parse(text, rights[Apply]); err == nil || strings.Contains(err.Error(), "canary") {
+		if _, err := Parse(text, apply); err == nil || strings.Contains(err.Error(), "canary") {
 			t.Errorf("%.80s gave %v", text, err)
 		}
 	}
-	waiting := `{"phase":"Waiting","reason":"AwaitingApproval","plan":{}}`
-	if _, err := Parse(waiting, rights[PlanRef]); err == nil {
-		t.Error("a Run that may not apply waits for approval")
+	for _, phase := range []string{"Waiting", "Held"} {
+		text := `{"phase":"` + phase + `","reason":"AwaitingApproval","plan":{}}`
+		if _, err := Parse(text, &v1alpha1.RunSpec{Type: v1alpha1.RunOperate, Operation: &v1alpha1.Operation{PlanRef: "pr"}}); err == nil {
+			t.Errorf("a plan of another ref is %s", phase)
+		}
+		_, err := Parse(text, apply)
+		must(t, err)
 	}
-	_, err := Parse(waiting, rights[Apply])
-	must(t, err)
 }
 
 func TestTheReportOfAHugeModuleKeepsItsCountsAndFits(t *testing.T) {
@@ -96,7 +101,7 @@ func TestTheReportOfAHugeModuleKeepsItsCountsAndFits(t *testing.T) {
 	}
 	text, err := report.Encode()
 	must(t, err)
-	parsed, err := Parse(text, rights[Apply])
+	parsed, err := Parse(text, apply)
 	must(t, err)
 	if len(parsed.Rotations) != 300 || parsed.Rotations[299].SinkCount != 70 || len(report.Rotations[0].Sinks) != Listed {
 		t.Errorf("got %d rotations, the last %+v", len(parsed.Rotations), parsed.Rotations[len(parsed.Rotations)-1])

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
@@ -72,8 +71,8 @@ func (r Report) Encode() (string, error) {
 	return string(encoded), err
 }
 
-// Parse reads a report and drops what a Run with these rights cannot have done. No error quotes the text.
-func Parse(text string, rights Rights) (*Report, error) {
+// Parse reads a report and drops what its Run cannot have done. No error quotes the text.
+func Parse(text string, spec *v1alpha1.RunSpec) (*Report, error) {
 	if len(text) > MaxReportSize {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(text), MaxReportSize)
 	}
@@ -81,9 +80,13 @@ func Parse(text string, rights Rights) (*Report, error) {
 	if json.Unmarshal([]byte(text), r) != nil {
 		return nil, errors.New("it is not the JSON of a report")
 	}
-	phases := []v1alpha1.RunPhase{v1alpha1.RunRunning, v1alpha1.RunSucceeded, v1alpha1.RunHeld, v1alpha1.RunFailed}
+	rights := RightsOf(spec)
+	possible := map[v1alpha1.RunPhase]bool{
+		v1alpha1.RunRunning: true, v1alpha1.RunSucceeded: true, v1alpha1.RunFailed: true,
+		v1alpha1.RunHeld: rights.Plan && rights.AffectsStatus, v1alpha1.RunWaiting: rights.Write && r.Plan != nil,
+	}
 	switch {
-	case !slices.Contains(phases, r.Phase) && (r.Phase != v1alpha1.RunWaiting || !rights.Write || r.Plan == nil):
+	case !possible[r.Phase]:
 		return nil, errors.New("this Run cannot be in the phase that it gives")
 	case r.Phase != v1alpha1.RunRunning && r.Reason == "":
 		return nil, errors.New("it gives no reason")
@@ -91,6 +94,10 @@ func Parse(text string, rights Rights) (*Report, error) {
 		return nil, errors.New("it has too many warnings, or asks for too many Secrets")
 	}
 	r.confine(rights)
+	if state := spec.Configuration.State; !rights.Write && (spec.PreviousRecordStore != nil || (state != nil && state.MovedFrom != nil)) {
+		// The Workspace would take the record, or the state, to have moved.
+		r.RecordOpened = false
+	}
 	return r, nil
 }
 
