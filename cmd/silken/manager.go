@@ -1,22 +1,27 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"net/http"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
+	"github.com/silken-operator/silken/controllers/metrics"
 	"github.com/silken-operator/silken/controllers/run"
 )
 
@@ -134,4 +139,25 @@ func manage(options controllers.Options, endpoint metricsFlags) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+type metricsFlags struct{ address, certDir string }
+
+// observe adds what shows the manager's health to others: its metrics and its readiness.
+func observe(ctx context.Context, mgr ctrl.Manager, shard labels.Selector, endpoint metricsFlags) error {
+	// A replica whose cache has filled can reach the API server, finds the CRDs, may read them and could take over.
+	// Leading is no part of readiness, or a rollout would wait for ever.
+	ready := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the cache has not filled")
+		}
+		return nil
+	}
+	return errors.Join(
+		mgr.AddReadyzCheck("cache", ready),
+		metrics.Register(ctx, mgr, ctrlmetrics.Registry, shard),
+		metrics.Serve(mgr, endpoint.address, endpoint.certDir),
+	)
 }

@@ -2,6 +2,7 @@ package secretrotation
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -91,4 +92,106 @@ func startingStatus(rotation *v1alpha1.SecretRotation) v1alpha1.SecretRotationSt
 		status.LastHandledRequest = rotation.Annotations[v1alpha1.RequestAnnotation]
 	}
 	return status
+}
+
+// conclude derives the part of status that describes, and when to look again.
+func (d *decision) conclude() {
+	d.status.Workspaces = nil
+	for _, r := range d.recipients {
+		d.status.Workspaces = append(d.status.Workspaces, v1alpha1.WorkspaceDelivery{Name: r.name, Delivered: r.delivered})
+	}
+	d.status.NextRotationTime = nil
+	if next, _ := d.next(); !next.IsZero() && d.status.Version > 0 && !d.spec.Suspend {
+		d.status.NextRotationTime = &metav1.Time{Time: next.Truncate(time.Second)}
+		d.wakeWithin(next.Sub(d.now))
+	}
+	if expiry, set := d.expiry(); set {
+		d.wakeWithin(expiry.Sub(d.now))
+	}
+	if d.verdict = d.judge(); failed(d.verdict) {
+		// Whoever waits for the answer should see the failure now, and not only the success that may follow.
+		d.acknowledge()
+	}
+}
+
+// judge picks, of all that could be said, what matters most.
+func (d *decision) judge() condition.Verdict {
+	pending, refusal := d.status.PendingVersion > 0, d.cannotGenerate()
+	_, badSchedule := d.next()
+	expiry, expires := d.expiry()
+	switch {
+	case d.completed:
+		return verdict(condition.Progressing, v1alpha1.ReasonProgressing, "Finishing the rotation to version %d", d.status.Version)
+	case refusal != nil:
+		return condition.Failed(refusal)
+	case d.spec.Suspend && !pending:
+		return verdict(condition.Idle, v1alpha1.ReasonSuspended, "No rotation starts until suspend is unset")
+	case d.action == unstage:
+		return verdict(condition.Progressing, v1alpha1.ReasonProgressing, "Removing the staged value")
+	case d.missing != nil && !d.status.Generating:
+		return condition.Failed(d.missing)
+	case len(d.held) > 0:
+		return verdict(condition.Retrying, v1alpha1.ReasonRotationHeld,
+			"A rotation is due, but would not reach every sink. %s", strings.Join(d.held, "; "))
+	case pending:
+		return d.delivery(d.status.PendingVersion)
+	case badSchedule != nil:
+		return condition.Failed(badSchedule)
+	case expires && !d.now.Before(expiry):
+		return verdict(condition.Stalled, v1alpha1.ReasonMaxAgeExceeded,
+			"Version %d is older than maxAge (%s): rotate it", d.status.Version, d.spec.MaxAge.Duration)
+	case !d.allDelivered():
+		return d.delivery(d.status.Version)
+	}
+	return verdict(condition.Ready, v1alpha1.ReasonSucceeded, "Version %d is in effect", d.status.Version)
+}
+
+func (d *decision) delivery(version int64) condition.Verdict {
+	var waiting, approvals, failures []string
+	for _, r := range d.recipients {
+		if r.delivered {
+			continue
+		}
+		waiting = append(waiting, fmt.Sprintf("Workspace %q%s", r.name, r.wait))
+		if r.approval != "" {
+			approvals = append(approvals, condition.Cut(r.approval, 1000))
+		}
+		if r.failure != "" {
+			// One long error from the engine must leave room for the other Workspaces.
+			failures = append(failures, condition.Cut(r.failure, 1000))
+		}
+	}
+	switch {
+	case len(failures) > 0:
+		return verdict(condition.Retrying, v1alpha1.ReasonDeliveryFailed, "Version %d is not delivered. %s", version, strings.Join(failures, "; "))
+	case len(approvals) > 0:
+		return verdict(condition.Idle, v1alpha1.ReasonAwaitingApproval, "Version %d waits for approval. %s", version, strings.Join(approvals, "; "))
+	case len(waiting) > 0:
+		return verdict(condition.Progressing, v1alpha1.ReasonDelivering, "Delivering version %d through %s", version, strings.Join(waiting, ", "))
+	}
+	return verdict(condition.Progressing, v1alpha1.ReasonDelivering, "Delivering version %d", version)
+}
+
+// cannotGenerate says why generate cannot work. It is reported before a rotation falls due, while there is time.
+func (d *decision) cannotGenerate() error {
+	if d.spec.Generate == nil {
+		return nil
+	}
+	if d.immutable {
+		return failure.Permanent(v1alpha1.ReasonPublishFailed,
+			"Secret %q is immutable: replace it with one that is not", d.spec.SecretKeyRef.Name)
+	}
+	_, err := alphabet(*d.spec.Generate)
+	return err
+}
+
+func (d *decision) expiry() (at time.Time, set bool) {
+	if d.spec.MaxAge == nil || d.status.LastRotationTime == nil {
+		return time.Time{}, false
+	}
+	return d.status.LastRotationTime.Add(d.spec.MaxAge.Duration), true
+}
+
+func verdict(state condition.State, reason v1alpha1.Reason, format string, args ...any) condition.Verdict {
+	return condition.Verdict{State: state, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
+	"os"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,4 +30,21 @@ func (r *Runner) Next(ctx context.Context, done string) string {
 		return ""
 	}
 	return metav1.GetControllerOf(pod).Name
+}
+
+// alone reports whether the runner is the first process of its container, so that all others there are its own.
+func alone() bool { return os.Getpid() == 1 }
+
+// endOtherProcesses ends what the engine or a provisioner has left running, with the Run's secrets in its environment.
+// No command may be running.
+func endOtherProcesses() {
+	if !alone() {
+		return
+	}
+	_ = syscall.Kill(-1, syscall.SIGKILL) // It fails if there are none.
+	for {
+		if _, err := syscall.Wait4(-1, nil, 0, nil); err != nil && !errors.Is(err, syscall.EINTR) {
+			return
+		}
+	}
 }

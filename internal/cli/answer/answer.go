@@ -2,6 +2,7 @@
 package answer
 
 import (
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -139,4 +140,18 @@ func Stopped(name string, run *v1alpha1.Run) *Answer {
 		return &Answer{Outcome: Failed, Run: name, Reason: reason, Message: "it finished before it could be stopped"}
 	}
 	return &Answer{Outcome: Succeeded, Run: name, Reason: reason, Message: "Run " + name + " has stopped"}
+}
+
+var offered = regexp.MustCompile(regexp.QuoteMeta(v1alpha1.AcknowledgeAnnotation) + `=([\w:/.-]*\w)`)
+
+// Risk is the value of silken.dev/acknowledge that a Workspace is waiting for, or nothing.
+func Risk(ws *v1alpha1.Workspace) string {
+	reason, message, _ := condition.Explanation(ws.Status.Conditions)
+	if match := offered.FindStringSubmatch(message); match != nil && reason == v1alpha1.ReasonStateNotOwned {
+		return match[1]
+	}
+	if unsaved := ws.Status.Unsaved; unsaved != nil {
+		return unsaved.ID
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -187,4 +188,68 @@ func (r *reader) key(ctx context.Context, kind string, ref v1alpha1.KeyReference
 
 func (o object) value(key string, text secret.Value) Value {
 	return Value{Text: text, Origin: fmt.Sprintf("key %q of %s", key, o), Secret: o.kind == kindSecret}
+}
+
+// Pin is Read, and also copies into the target what its module and variables take from ConfigMaps,
+// so that a Run can be repeated after those have changed or gone.
+func Pin(ctx context.Context, from client.Reader, namespace string, target *v1alpha1.Target) (*Snapshot, error) {
+	r, err := newReader(ctx, from, namespace, target.Staged)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.pin(ctx, target); err != nil {
+		return nil, err
+	}
+	return r.snapshot(ctx, *target)
+}
+
+func (r *reader) pin(ctx context.Context, target *v1alpha1.Target) error {
+	source := &target.Configuration.Source
+	if ref := source.ConfigMapRef; ref != nil {
+		o := object{kindConfigMap, ref.Name}
+		files, err := r.whole(ctx, o, published, "source.configMapRef")
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 || len(files) > maxFiles {
+			return failure.Permanent(v1alpha1.ReasonSourceInvalid, "%s has %d keys: a module needs 1 to %d files", o, len(files), maxFiles)
+		}
+		source.ConfigMapRef, source.Inline = nil, map[string]string{}
+		for name, content := range files {
+			if source.Inline[name], err = pinnable(o.value(name, content)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, v := range target.Configuration.Vars {
+		if v.ValueFrom == nil || v.ValueFrom.ConfigMapKeyRef == nil || pinned(*target, v.Name) {
+			continue
+		}
+		value, err := r.key(ctx, kindConfigMap, *v.ValueFrom.ConfigMapKeyRef, published, fmt.Sprintf("vars entry %q", v.Name))
+		if err != nil {
+			return err
+		}
+		if target.Values == nil {
+			target.Values = map[string]string{}
+		}
+		if target.Values[v.Name], err = pinnable(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxFiles is the API's limit on an inline source.
+const maxFiles = 200
+
+func pinnable(value Value) (string, error) {
+	if text := value.Text.Reveal(); utf8.ValidString(text) {
+		return text, nil
+	}
+	return "", failure.Permanent(v1alpha1.ReasonValueInvalid, "%s is not UTF-8 text: save it as that", value.Origin)
+}
+
+func pinned(target v1alpha1.Target, variable string) bool {
+	_, found := target.Values[variable]
+	return found
 }

@@ -1,3 +1,8 @@
+// Package module reads an OpenTofu configuration, traces each ephemeral source to the write-only
+// attributes that it feeds, and bumps their version companions in a throwaway working copy.
+//
+// It runs no engine and needs no provider schema. It rejects only what it cannot read: whether a
+// configuration is valid is for the engine to say.
 package module
 
 import (
@@ -168,4 +173,15 @@ func (l *loader) locate(child *call, key string) (string, error) {
 		}
 	}
 	return path, nil
+}
+
+// Code is the author's text of every file of every module called, for telling one configuration from another.
+func (c *Config) Code() string {
+	var code strings.Builder
+	for _, call := range c.calls {
+		for _, f := range call.dir.files {
+			fmt.Fprintf(&code, "%s%s %d\n%s", call.prefix, filepath.Base(f.path), len(f.original), f.original)
+		}
+	}
+	return code.String()
 }

@@ -3,8 +3,10 @@ package audit
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -118,4 +120,62 @@ func keyStep(key string) string {
 
 func quotedStep(key string) string {
 	return fmt.Sprintf("[%s]", hclwrite.TokensForValue(cty.StringVal(key)).Bytes())
+}
+
+const twinSuffix = "_wo"
+
+// leftToTwin reports whether a plan shows something in an attribute only because it is computed, while the apply
+// will leave it empty since its write-only twin is used. The value of aws_ssm_parameter is such an attribute.
+func (w *walker) leftToTwin(object node, name string, topLevel bool) bool {
+	twin := name + twinSuffix
+	siblings, _ := object.value.(map[string]any)
+	if _, hasTwin := siblings[twin]; !hasTwin {
+		return false
+	}
+	// A plan shows the twin as null whether it is used or not, but it does show the companion.
+	inUse := hasCompanion(object, twin)
+	if !topLevel {
+		return inUse && object.at(name).unknown == true
+	}
+	if object.at(name).unknown != true {
+		// The plan that moves to the twin still carries the old value, and must not be refused for it.
+		old, stored := w.before.at(name).value.(string)
+		return stored && object.at(name).value == old && inUse && !hasCompanion(w.before, twin)
+	}
+	// aws_ssm_parameter has a third way, for values that are no secret.
+	open := "insecure_" + name
+	if w.written[name] == nil {
+		return w.written[twin] != nil || w.written[open] != nil
+	}
+	// A module may write all of them, each under a condition.
+	return inUse && w.written[twin] != nil || object.at(open).value != nil
+}
+
+func hasCompanion(object node, twin string) bool {
+	return object.at(twin+"_version").hasContent() || object.at(twin+"_revision").hasContent()
+}
+
+var (
+	wordBreak = regexp.MustCompile(`([a-z0-9])([A-Z])|[^A-Za-z0-9]+`)
+
+	// secretName goes by the last words, so secret_id, password_length and token_arn do not match.
+	secretName = regexp.MustCompile(`(password|passwd|passphrase|(^|_)(secret|token|apikey|connection_string|` +
+		`(api|private|secret|signing|master|license|shared|(secret|primary|secondary)_access)_key))` +
+		`(_(pem|pkcs8|openssh|base64|b64|json|string|binary|value|plaintext))*$`)
+
+	// harmlessName is for tokens that order or deduplicate requests, names of Secrets, and ciphertext.
+	harmlessName = regexp.MustCompile(`(^|_)((client|creation|idempotency|request|next|page|change|lock|update)_token|` +
+		`(existing|pull|tls)_secret)$|^encrypted_`)
+
+	// harmlessValue is a switch, or a reference to a secret that is kept elsewhere.
+	harmlessValue = regexp.MustCompile(`^(true|false)$|^(arn:aws|projects/[^/]+/|\{\{resolve:)`)
+)
+
+// looksSecret reports whether text under this name is probably a secret, though nothing marks it as one.
+func looksSecret(name, text string) bool {
+	if text == "" {
+		return false
+	}
+	words := strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}"))
+	return secretName.MatchString(words) && !harmlessName.MatchString(words) && !harmlessValue.MatchString(text)
 }

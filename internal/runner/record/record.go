@@ -3,7 +3,10 @@
 package record
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -102,4 +105,100 @@ func (r *Record) Follow(lineage string, serial uint64, where string) error {
 	}
 	r.Lineage, r.Serial = lineage, serial
 	return nil
+}
+
+// Owner is the Workspace that a state belongs to. It has no UID, so that a Workspace made again is the same owner.
+type Owner struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Claimant is a Workspace that wants to use a state.
+type Claimant struct {
+	Owner
+	// Cluster is where it is, and KeyID identifies its fingerprint key.
+	Cluster, KeyID string
+	// Acknowledged is what a person has set to take the state over.
+	Acknowledged string
+}
+
+// Displace returns nil if the claimant is the owner, or has been told to take the owner's place.
+func (c Claimant) Displace(owner Owner) error {
+	if token := takeover(owner); owner != c.Owner && c.Acknowledged != token {
+		return failure.Permanent(v1alpha1.ReasonStateNotOwned,
+			"this state belongs to Workspace %s/%s: choose another state.s3.key or, to take the state over, delete that Workspace and set the annotation %s=%s",
+			owner.Namespace, owner.Name, v1alpha1.AcknowledgeAnnotation, token)
+	}
+	return nil
+}
+
+// Claim makes the record the claimant's, if it may have it. A Workspace of the owner's name in another cluster
+// is a restored one if it has the owner's key. The cluster that is left behind cannot take the state back by itself.
+func (r *Record) Claim(c Claimant) error {
+	if err := c.Displace(r.Owner); err != nil {
+		return err
+	}
+	if r.Cluster != "" && r.Cluster != c.Cluster {
+		token := takeover(fmt.Sprint(r.Cluster, r.FormerClusters))
+		restored := r.KeyID == c.KeyID && !slices.Contains(r.FormerClusters, c.Cluster)
+		if r.Owner == c.Owner && !restored && c.Acknowledged != token {
+			return failure.Permanent(v1alpha1.ReasonStateNotOwned,
+				"this state belongs to Workspace %s/%s in cluster %s, and this is cluster %s: choose another state.s3.key or, "+
+					"if this Workspace is to replace that one, set the annotation %s=%s",
+				r.Owner.Namespace, r.Owner.Name, r.Cluster, c.Cluster, v1alpha1.AcknowledgeAnnotation, token)
+		}
+		r.FormerClusters = append(r.FormerClusters, r.Cluster)
+	}
+	r.Owner, r.Cluster, r.KeyID = c.Owner, c.Cluster, c.KeyID
+	return nil
+}
+
+func takeover[T Owner | string](from T) string {
+	return fmt.Sprintf("takeover-%.5x", sha256.Sum256(fmt.Append(nil, from)))
+}
+
+// Journal says what an apply in flight may have created. The engine saves state only now and then,
+// so after a kill this is the only trace of those resources.
+type Journal struct {
+	// ID is new for each Run that writes to the journal. A person acknowledges the journal by it.
+	ID  string `json:"id"`
+	Run string `json:"run"`
+	// Creates have begun.
+	Creates []Create `json:"creates,omitempty"`
+	// Planned counts those that had not. The journal trails the engine by a moment, so some may have.
+	Planned int `json:"planned,omitempty"`
+}
+
+// Create is the creation of one resource instance.
+type Create struct {
+	Address string `json:"address"`
+	// ID is the provider's, once it has told.
+	ID string `json:"id,omitempty"`
+	// Replaces is set if state had an object at the address. It is that object's ID.
+	Replaces *string `json:"replaces,omitempty"`
+}
+
+// Unsaved drops the creates that state has, given the ID at each address in state. It returns nil if nothing is left.
+func (j *Journal) Unsaved(ids map[string]string) *Journal {
+	if j == nil {
+		return nil
+	}
+	left := *j
+	left.Creates = slices.DeleteFunc(slices.Clone(j.Creates), func(c Create) bool {
+		id, exists := ids[c.Address]
+		return exists && (c.Replaces == nil || id != *c.Replaces || (id != "" && id == c.ID))
+	})
+	if len(left.Creates) == 0 && left.Planned == 0 {
+		return nil
+	}
+	return &left
+}
+
+// Forbids reports whether creating these addresses could make something twice. Whoever has dealt with
+// each named resource has seen the count of the others too, so those hold a plan back only if none is named.
+func (j *Journal) Forbids(creates []string) bool {
+	if j == nil || len(creates) == 0 {
+		return false
+	}
+	return len(j.Creates) == 0 || slices.ContainsFunc(j.Creates, func(c Create) bool { return slices.Contains(creates, c.Address) })
 }

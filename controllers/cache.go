@@ -4,11 +4,17 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // pageSize keeps a page of Secrets, each with its values in an annotation, to a few megabytes.
@@ -36,4 +42,21 @@ func newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync ti
 			return list, err
 		},
 	}, kind, resync, indexers)
+}
+
+// whole is a client whose Get fails for an unreadable T, which so stalls the controller that would act on it.
+// Lists still have what could be read of it, so that nobody takes it for absent.
+type whole[T client.Object] struct {
+	client.Client
+	events events.EventRecorder
+}
+
+func (w whole[T]) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	err := w.Client.Get(ctx, key, object, options...)
+	if _, guarded := object.(T); guarded && err == nil {
+		if err = unreadable.Err(object); err != nil {
+			w.events.Eventf(object, nil, corev1.EventTypeWarning, string(v1alpha1.ReasonUnreadable), "Read", "%v", err)
+		}
+	}
+	return err
 }
