@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/operator/index"
 )
 
 const (
@@ -50,12 +51,7 @@ type Reconciler struct {
 
 // SetupWithManager registers the index, and a controller for each kind.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
-	err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Workspace{}, inUseIndex, func(object client.Object) []string {
-		if ws, ok := object.(*v1alpha1.Workspace); ok {
-			return ws.Status.InUse
-		}
-		return nil
-	})
+	err := index.Add(ctx, mgr.GetFieldIndexer(), &v1alpha1.Workspace{}, inUseIndex, func(ws *v1alpha1.Workspace) []string { return ws.Status.InUse })
 	return errors.Join(err, keeper{r, "Secret"}.setUp(ctx, mgr), keeper{r, "ConfigMap"}.setUp(ctx, mgr))
 }
 

@@ -102,15 +102,11 @@ func exited(pod *corev1.Pod) bool {
 }
 
 func lost(format string, args ...any) diagnosis {
-	return diagnosis{phase: v1alpha1.RunFailed, verdict: condition.Verdict{
-		State: condition.Retrying, Reason: v1alpha1.ReasonRunnerLost, Message: fmt.Sprintf(format, args...),
-	}}
+	return diagnosis{phase: v1alpha1.RunFailed, verdict: condition.Retrying.Because(v1alpha1.ReasonRunnerLost, format, args...)}
 }
 
 func notStarted(format string, args ...any) condition.Verdict {
-	return condition.Verdict{
-		State: condition.Retrying, Reason: v1alpha1.ReasonPodNotStarted, Message: "the runner pod cannot start: " + fmt.Sprintf(format, args...),
-	}
+	return condition.Retrying.Because(v1alpha1.ReasonPodNotStarted, "the runner pod cannot start: "+format, args...)
 }
 
 // obstacle names what keeps a pod from starting.
@@ -127,8 +123,8 @@ func obstacle(pod *corev1.Pod) condition.Verdict {
 		switch container.State.Waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
 			// The kubelet's own message changes with each attempt.
-			return condition.Verdict{State: condition.Retrying, Reason: v1alpha1.ReasonImagePullFailed, Message: fmt.Sprintf(
-				"the runner image %q cannot be pulled: check its name and the pull secrets (the pod's events have the registry's answer)", container.Image)}
+			return condition.Retrying.Because(v1alpha1.ReasonImagePullFailed,
+				"the runner image %q cannot be pulled: check its name and the pull secrets (the pod's events have the registry's answer)", container.Image)
 		case "CreateContainerConfigError", "CreateContainerError":
 			return notStarted("%s", container.State.Waiting.Message)
 		}

@@ -52,7 +52,7 @@ func (d *decision) giveWay() {
 	// An edit to the rival's previousKey can displace a SecretRotation that has a value staged.
 	d.action = unstage
 	d.status.Workspaces, d.status.NextRotationTime = nil, nil
-	d.verdict = verdict(condition.Stalled, v1alpha1.ReasonRotationConflict,
+	d.verdict = condition.Stalled.Because(v1alpha1.ReasonRotationConflict,
 		"SecretRotation %q came first and rotates the same key or resource (previousKey counts): delete one of the two", d.rival)
 }
 

@@ -121,29 +121,29 @@ func (d *decision) judge() condition.Verdict {
 	expiry, expires := d.expiry()
 	switch {
 	case d.completed:
-		return verdict(condition.Progressing, v1alpha1.ReasonProgressing, "Finishing the rotation to version %d", d.status.Version)
+		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Finishing the rotation to version %d", d.status.Version)
 	case refusal != nil:
 		return condition.Failed(refusal)
 	case d.spec.Suspend && !pending:
-		return verdict(condition.Idle, v1alpha1.ReasonSuspended, "No rotation starts until suspend is unset")
+		return condition.Idle.Because(v1alpha1.ReasonSuspended, "No rotation starts until suspend is unset")
 	case d.action == unstage:
-		return verdict(condition.Progressing, v1alpha1.ReasonProgressing, "Removing the staged value")
+		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Removing the staged value")
 	case d.missing != nil && !d.status.Generating:
 		return condition.Failed(d.missing)
 	case len(d.held) > 0:
-		return verdict(condition.Retrying, v1alpha1.ReasonRotationHeld,
+		return condition.Retrying.Because(v1alpha1.ReasonRotationHeld,
 			"A rotation is due, but would not reach every sink. %s", strings.Join(d.held, "; "))
 	case pending:
 		return d.delivery(d.status.PendingVersion)
 	case badSchedule != nil:
 		return condition.Failed(badSchedule)
 	case expires && !d.now.Before(expiry):
-		return verdict(condition.Stalled, v1alpha1.ReasonMaxAgeExceeded,
+		return condition.Stalled.Because(v1alpha1.ReasonMaxAgeExceeded,
 			"Version %d is older than maxAge (%s): rotate it", d.status.Version, d.spec.MaxAge.Duration)
 	case !d.allDelivered():
 		return d.delivery(d.status.Version)
 	}
-	return verdict(condition.Ready, v1alpha1.ReasonSucceeded, "Version %d is in effect", d.status.Version)
+	return condition.Ready.Because(v1alpha1.ReasonSucceeded, "Version %d is in effect", d.status.Version)
 }
 
 func (d *decision) delivery(version int64) condition.Verdict {
@@ -163,13 +163,13 @@ func (d *decision) delivery(version int64) condition.Verdict {
 	}
 	switch {
 	case len(failures) > 0:
-		return verdict(condition.Retrying, v1alpha1.ReasonDeliveryFailed, "Version %d is not delivered. %s", version, strings.Join(failures, "; "))
+		return condition.Retrying.Because(v1alpha1.ReasonDeliveryFailed, "Version %d is not delivered. %s", version, strings.Join(failures, "; "))
 	case len(approvals) > 0:
-		return verdict(condition.Idle, v1alpha1.ReasonAwaitingApproval, "Version %d waits for approval. %s", version, strings.Join(approvals, "; "))
+		return condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "Version %d waits for approval. %s", version, strings.Join(approvals, "; "))
 	case len(waiting) > 0:
-		return verdict(condition.Progressing, v1alpha1.ReasonDelivering, "Delivering version %d through %s", version, strings.Join(waiting, ", "))
+		return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d through %s", version, strings.Join(waiting, ", "))
 	}
-	return verdict(condition.Progressing, v1alpha1.ReasonDelivering, "Delivering version %d", version)
+	return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d", version)
 }
 
 // cannotGenerate says why generate cannot work. It is reported before a rotation falls due, while there is time.
@@ -190,8 +190,4 @@ func (d *decision) expiry() (at time.Time, set bool) {
 		return time.Time{}, false
 	}
 	return d.status.LastRotationTime.Add(d.spec.MaxAge.Duration), true
-}
-
-func verdict(state condition.State, reason v1alpha1.Reason, format string, args ...any) condition.Verdict {
-	return condition.Verdict{State: state, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

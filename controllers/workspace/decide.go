@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -150,5 +149,5 @@ func reportProblem(problem error) decision {
 }
 
 func progressing(format string, args ...any) condition.Verdict {
-	return condition.Verdict{State: condition.Progressing, Reason: v1alpha1.ReasonProgressing, Message: fmt.Sprintf(format, args...)}
+	return condition.Progressing.Because(v1alpha1.ReasonProgressing, format, args...)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,8 +40,7 @@ func (a *app) connect() (*cluster, error) {
 	config.QPS, config.Burst, config.WarningHandler = 50, 100, a
 	config.Wrap(unreadable.Tolerate)
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, v1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	objects, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: "kubectl-silken"})

@@ -2,6 +2,7 @@
 package condition
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -36,6 +37,11 @@ type Verdict struct {
 	State   State
 	Reason  v1alpha1.Reason
 	Message string
+}
+
+// Because is the verdict of a state, with a formatted message.
+func (s State) Because(reason v1alpha1.Reason, format string, args ...any) Verdict {
+	return Verdict{s, reason, fmt.Sprintf(format, args...)}
 }
 
 // Failed is the verdict on an error. One with the reason Progressing only says what is being waited for.

@@ -3,6 +3,7 @@ package inputs
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,20 +48,11 @@ func Delivered(ctx context.Context, from client.Reader, ws *v1alpha1.Workspace, 
 	if err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
-	wanted := map[string]bool{}
-	for _, source := range Readers(ws.Spec.Configuration, ref) {
-		wanted[source] = true
-	}
-	var only v1alpha1.Configuration
-	for _, v := range ws.Spec.EphemeralVars {
-		if wanted[Source(v.Name)] {
-			only.EphemeralVars = append(only.EphemeralVars, v)
-		}
-	}
-	for _, v := range ws.Spec.Vars {
-		if wanted[Source(v.Name)] {
-			only.Vars = append(only.Vars, v)
-		}
+	readers := Readers(ws.Spec.Configuration, ref)
+	unrelated := func(variable string) bool { return !slices.Contains(readers, Source(variable)) }
+	only := v1alpha1.Configuration{
+		EphemeralVars: slices.DeleteFunc(slices.Clone(ws.Spec.EphemeralVars), func(v v1alpha1.EphemeralVar) bool { return unrelated(v.Name) }),
+		Vars:          slices.DeleteFunc(slices.Clone(ws.Spec.Vars), func(v v1alpha1.Var) bool { return unrelated(v.Name) }),
 	}
 	snapshot, err := Read(ctx, from, ws.Namespace, v1alpha1.Target{Configuration: only, Staged: staged})
 	if err != nil {

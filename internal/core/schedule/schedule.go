@@ -13,15 +13,7 @@ import (
 )
 
 // Parse reads a five-field cron expression in an IANA time zone, or in UTC if zone is empty.
-func Parse(expression, zone string) (cron.Schedule, error) {
-	spec, err := parse(expression, zone)
-	if err != nil {
-		return nil, err
-	}
-	return spec, nil
-}
-
-func parse(expression, zone string) (*cron.SpecSchedule, error) {
+func Parse(expression, zone string) (*cron.SpecSchedule, error) {
 	if strings.Contains(expression, "TZ=") {
 		return nil, invalid("schedule %q names a time zone: use timeZone", expression)
 	}
@@ -72,7 +64,7 @@ func Closed(windows []v1alpha1.Window, rotation bool, now time.Time) (closed boo
 		if rotation && !window.HoldRotations {
 			continue
 		}
-		spec, err := parse(window.Schedule, window.TimeZone)
+		spec, err := Parse(window.Schedule, window.TimeZone)
 		if err != nil {
 			return true, time.Time{}, invalid("windows[%d]: %v", i, err)
 		}

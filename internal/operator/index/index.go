@@ -9,10 +9,5 @@ import (
 
 // Add files each object of a kind under the keys that it gives.
 func Add[T client.Object](ctx context.Context, indexer client.FieldIndexer, kind T, name string, keys func(T) []string) error {
-	return indexer.IndexField(ctx, kind, name, func(object client.Object) []string {
-		if typed, ok := object.(T); ok {
-			return keys(typed)
-		}
-		return nil
-	})
+	return indexer.IndexField(ctx, kind, name, func(object client.Object) []string { return keys(object.(T)) })
 }

@@ -226,8 +226,8 @@ func (e *Error) Error() string {
 
 // Killed reports whether the engine or a provider died, rather than failed, so that state may lack what it did.
 func (e *Error) Killed() bool {
-	var exit *exec.ExitError
-	return (errors.As(e.Exit, &exit) && exit.ExitCode() != 1) || slices.Contains(e.Summaries, "Plugin did not respond")
+	exit, exited := errors.AsType[*exec.ExitError](e.Exit)
+	return (exited && exit.ExitCode() != 1) || slices.Contains(e.Summaries, "Plugin did not respond")
 }
 
 var mistake = regexp.MustCompile(`^(Reference to undeclared .*|No value for required variable|Invalid value for (input )?variable|` +

@@ -173,8 +173,7 @@ func (s *Session) stream(ctx context.Context, env []string, follow func(Creation
 	events.follow = follow
 	err := s.run(ctx, events, env, command, append([]string{"-json", "-input=false"}, args...))
 	events.flush()
-	var failed *Error
-	if errors.As(err, &failed) && len(events.diagnostics) > 0 {
+	if failed, ok := errors.AsType[*Error](err); ok && len(events.diagnostics) > 0 {
 		failed.Diagnostics, failed.Summaries = events.diagnostics, events.summaries
 	}
 	return events.outcome, err
