@@ -97,7 +97,9 @@ func absorb(run *v1alpha1.Run, pod *corev1.Pod, report *contract.Report, now tim
 	}
 }
 
-func mayHaveWritten(run *v1alpha1.Run) bool { return run.Status.StartedAt != nil && contract.RightsOf(&run.Spec).Write }
+func mayHaveWritten(run *v1alpha1.Run) bool {
+	return run.Status.StartedAt != nil && contract.RightsOf(&run.Spec).Write
+}
 
 // refuse ends a Run whose report is no use, and assumes the worst of it.
 func refuse(run *v1alpha1.Run, problem error, now time.Time) {

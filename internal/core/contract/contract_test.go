@@ -52,7 +52,7 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 		"type: Operate, operation: {}, " + never:  state + "plan",
 		"type: Outputs":                           state + "outputsReady",
 		"type: Operate, operation: {planRef: pr}": "plan",
-		"type: Outputs, previousRecordStore: {}": "lineage lock stateExists warm outputsReady",
+		"type: Outputs, previousRecordStore: {}":  "lineage lock stateExists warm outputsReady",
 		"type: Warm":                              "warm",
 	} {
 		run, fields := &v1alpha1.Run{}, map[string]json.RawMessage{}
