@@ -53,12 +53,27 @@ func (s S3) Backend() map[string]cty.Value {
 }
 
 // Override is a file that replaces the backend or cloud block of every file before it. Terraform has no tags on state.
+// A plan's ID covers this file, so a change to its layout voids the approvals that wait during an upgrade.
 func (s S3) Override(terraform bool) []byte {
-	settings := s.Backend()
-	if !terraform {
-		settings["state_tags"], settings["lock_tags"] = object(s.Tags(s.StateTags)), object(s.Tags(s.LockTags))
+	file, settings := hclwrite.NewFile(), s.Backend()
+	body := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{"s3"}).Body()
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		body.SetAttributeValue(name, settings[name])
 	}
-	return hclwrite.Format(fmt.Appendf(nil, "terraform {\nbackend \"s3\" {\n%s}\n}\n", variables.File(settings)))
+	if !terraform {
+		body.SetAttributeRaw("state_tags", quoted(s.Tags(s.StateTags)))
+		body.SetAttributeRaw("lock_tags", quoted(s.Tags(s.LockTags)))
+	}
+	return file.Bytes()
+}
+
+// quoted quotes every key, since a bare one such as "for" would be read as syntax.
+func quoted(fields map[string]string) hclwrite.Tokens {
+	var pairs []hclwrite.ObjectAttrTokens
+	for key, value := range object(fields).Elements() {
+		pairs = append(pairs, hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForValue(key), Value: hclwrite.TokensForValue(value)})
+	}
+	return hclwrite.TokensForObject(pairs)
 }
 
 // KMSKey is the arguments of an aws_kms key provider.
