@@ -69,11 +69,10 @@ func (f runnerFlags) fill(options *controllers.Options) error {
 
 func managerCommand() *cobra.Command {
 	var (
-		options   = controllers.Options{Scratch: os.TempDir()}
-		runners   runnerFlags
-		pathStyle bool
-		shard     string
-		endpoint  metricsFlags
+		options                        = controllers.Options{Scratch: os.TempDir()}
+		runners                        runnerFlags
+		pathStyle                      bool
+		shard, metricsAddress, certDir string
 	)
 	cmd := &cobra.Command{
 		Use: "manager", Short: "Run the controllers", Args: cobra.NoArgs,
@@ -90,7 +89,7 @@ func managerCommand() *cobra.Command {
 			if pathStyle {
 				options.DefaultState.UsePathStyle = &pathStyle
 			}
-			return manage(options, endpoint)
+			return manage(options, metricsAddress, certDir)
 		},
 	}
 	flags := cmd.Flags()
@@ -113,13 +112,13 @@ func managerCommand() *cobra.Command {
 	flags.StringVar(&options.Cluster, "cluster-name", "", "what tells this cluster from others that share a state bucket (default: a hash of its CA certificate)")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
-	flags.StringVar(&endpoint.address, "metrics-bind-address", "0", "address of /metrics, served over TLS to those whom the API server allows, or 0 for none")
-	flags.StringVar(&endpoint.certDir, "metrics-cert-dir", "", "directory with its tls.crt and tls.key (default: a self-signed certificate)")
+	flags.StringVar(&metricsAddress, "metrics-bind-address", "0", "address of /metrics, served over TLS to those whom the API server allows, or 0 for none")
+	flags.StringVar(&certDir, "metrics-cert-dir", "", "directory with its tls.crt and tls.key (default: a self-signed certificate)")
 	cobra.CheckErr(cmd.MarkFlagRequired("runner-image"))
 	return cmd
 }
 
-func manage(options controllers.Options, endpoint metricsFlags) error {
+func manage(options controllers.Options, metricsAddress, certDir string) error {
 	klog.SetLogger(ctrl.Log)
 	log.SetOutput(io.Discard) // net/http would quote there what a tenant's server sends out of turn.
 	if os.Getenv("GOGC") == "" {
@@ -135,16 +134,6 @@ func manage(options controllers.Options, endpoint metricsFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := observe(ctx, mgr, options.Shard, endpoint); err != nil {
-		return err
-	}
-	return mgr.Start(ctx)
-}
-
-type metricsFlags struct{ address, certDir string }
-
-// observe adds what shows the manager's health to others: its metrics and its readiness.
-func observe(ctx context.Context, mgr ctrl.Manager, shard labels.Selector, endpoint metricsFlags) error {
 	// A replica whose cache has filled can reach the API server, finds the CRDs, may read them and could take over.
 	// Leading is no part of readiness, or a rollout would wait for ever.
 	ready := func(request *http.Request) error {
@@ -155,9 +144,9 @@ func observe(ctx context.Context, mgr ctrl.Manager, shard labels.Selector, endpo
 		}
 		return nil
 	}
-	return errors.Join(
-		mgr.AddReadyzCheck("cache", ready),
-		metrics.Register(ctx, mgr, ctrlmetrics.Registry, shard),
-		metrics.Serve(mgr, endpoint.address, endpoint.certDir),
-	)
+	err = errors.Join(mgr.AddReadyzCheck("cache", ready), metrics.Register(ctx, mgr, ctrlmetrics.Registry, options.Shard), metrics.Serve(mgr, metricsAddress, certDir))
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
 }

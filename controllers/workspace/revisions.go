@@ -52,7 +52,7 @@ func (r *revisions) lookup(ws *v1alpha1.Workspace, spec v1alpha1.Source, auth ma
 		every = spec.Interval.Duration
 	}
 	if oci := spec.OCI; oci != nil {
-		return r.poller.LookupOCI(key, source.OCI{URL: oci.URL, Ref: oci.Ref, Insecure: oci.Insecure, Auth: auth}, every, asked.since)
+		return r.poller.Lookup(key, source.OCI{URL: oci.URL, Ref: oci.Ref, Insecure: oci.Insecure, Auth: auth}, every, asked.since)
 	}
 	return r.poller.Lookup(key, source.Git{URL: spec.Git.URL, Ref: spec.Git.Ref, Auth: auth}, every, asked.since)
 }

@@ -31,7 +31,7 @@ type Redactor struct {
 
 // New returns a Redactor of the values.
 func New(values ...secret.Value) *Redactor {
-	r := &Redactor{index: newIndex()}
+	r := &Redactor{index: &index{byHead: map[string][]string{}, stubs: map[string]bool{}}}
 	r.Add(values...)
 	return r
 }
@@ -155,10 +155,6 @@ type index struct {
 	stubs map[string]bool
 	// filter has a bit for each head, and spares most places in a text the map lookup.
 	filter [1 << filterBits / 64]uint64
-}
-
-func newIndex() *index {
-	return &index{byHead: map[string][]string{}, stubs: map[string]bool{}}
 }
 
 func (x *index) add(pattern string) {

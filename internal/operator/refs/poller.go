@@ -81,19 +81,9 @@ func NewPoller(scratch string, notify func(subscriber types.NamespacedName)) *Po
 	}
 }
 
-// Lookup subscribes to g, in place of any earlier subscription, and returns the
-// last answer without blocking. Known is false, and err nil, until a poll that
-// began at or after notBefore has ended. A full commit ID or a bad URL is known at once.
-func (p *Poller) Lookup(subscriber types.NamespacedName, g source.Git, interval time.Duration, notBefore time.Time) (commit string, known bool, err error) {
-	return p.lookup(subscriber, g, interval, notBefore)
-}
-
-// LookupOCI is Lookup for a tag, whose request is shared by those with the same tag too. A digest is known at once.
-func (p *Poller) LookupOCI(subscriber types.NamespacedName, o source.OCI, interval time.Duration, notBefore time.Time) (digest string, known bool, err error) {
-	return p.lookup(subscriber, o, interval, notBefore)
-}
-
-func (p *Poller) lookup(subscriber types.NamespacedName, r remote, interval time.Duration, notBefore time.Time) (revision string, known bool, err error) {
+// Lookup subscribes to a ref, in place of any earlier subscription, and returns the last answer without blocking.
+// Known is false, and err nil, until a poll that began at or after notBefore has ended. A commit, a digest or a bad URL is known at once.
+func (p *Poller) Lookup(subscriber types.NamespacedName, r remote, interval time.Duration, notBefore time.Time) (revision string, known bool, err error) {
 	if revision, settled, err := r.ResolveOffline(); settled {
 		p.Forget(subscriber)
 		return revision, true, err

@@ -318,7 +318,7 @@ func TestALookUpEndsWhileAnotherNamespacesRealServersStall(t *testing.T) {
 	for i := range 2 * maxPolls {
 		path := fmt.Sprint(silent.Listener.Addr(), "/", i)
 		_, _, _ = p.Lookup(named(fmt.Sprint("git", i)), source.Git{URL: "http://" + path}, time.Minute, anyTime)
-		_, _, _ = p.LookupOCI(named(fmt.Sprint("oci", i)), source.OCI{URL: "oci://" + path, Insecure: true}, time.Minute, anyTime)
+		_, _, _ = p.Lookup(named(fmt.Sprint("oci", i)), source.OCI{URL: "oci://" + path, Insecure: true}, time.Minute, anyTime)
 	}
 	startPoller(t, p)
 	g.Eventually(stalled.Load, time.Minute).Should(gomega.BeEquivalentTo(maxPollsPerNamespace))
@@ -361,7 +361,7 @@ func TestATagIsPolledOnceForAllWhoShareItAndADigestNever(t *testing.T) {
 	lookup := func(name, ref string, notBefore time.Time) (string, error) {
 		o := origin
 		o.Ref = ref
-		digest, _, err := p.LookupOCI(named(name), o, time.Hour, notBefore)
+		digest, _, err := p.Lookup(named(name), o, time.Hour, notBefore)
 		return digest, err
 	}
 	awaitNotices := func(count int) {
