@@ -50,6 +50,8 @@ const (
 	StalledCondition = "Stalled"
 	// DriftedCondition is true on a Workspace whose resources differ from what was applied.
 	DriftedCondition = "Drifted"
+	// DivergedCondition is present, and true, on a SecretRotation that is not moving while a sink may be ahead of the live Secret.
+	DivergedCondition = "Diverged"
 	// RotatableCondition is false on a Workspace with a sink that a new value could not reach.
 	RotatableCondition = "Rotatable"
 )

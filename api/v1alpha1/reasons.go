@@ -16,6 +16,7 @@ const (
 // Reasons why a plan is not applied.
 const (
 	ReasonAwaitingApproval Reason = "AwaitingApproval"
+	ReasonAwaitingOthers   Reason = "AwaitingOthers"
 	ReasonPlanOnly         Reason = "PlanOnly"
 	ReasonDriftDetected    Reason = "DriftDetected"
 	ReasonWindowClosed     Reason = "WindowClosed"
@@ -99,6 +100,7 @@ const (
 	ReasonDelivering        Reason = "Delivering"
 	ReasonDeliveryFailed    Reason = "DeliveryFailed"
 	ReasonRotationHeld      Reason = "RotationHeld"
+	ReasonSinkAhead         Reason = "SinkAhead"
 	ReasonRotationConflict  Reason = "RotationConflict"
 	ReasonScheduleInvalid   Reason = "ScheduleInvalid"
 	ReasonWorkspaceNotFound Reason = "WorkspaceNotFound"

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,8 @@ const RestartAnnotationPrefix = "restart.silken.dev/"
 // +kubebuilder:validation:XValidation:rule="!(has(self.schedule) && has(self.interval))",message="set schedule or interval, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.timeZone) || has(self.schedule)",message="timeZone needs schedule"
 // +kubebuilder:validation:XValidation:rule="!(has(self.schedule) || has(self.interval)) || has(self.generate) || has(self.ephemeralResource)",message="a schedule or interval needs generate or ephemeralResource; for a Secret that something else writes, use maxAge"
-// +kubebuilder:validation:XValidation:rule="!has(self.previousKey) || (has(self.generate) && has(self.secretKeyRef) && self.previousKey != self.secretKeyRef.key)",message="previousKey needs generate, and must differ from secretKeyRef.key"
+// +kubebuilder:validation:XValidation:rule="!has(self.previousKey) || (has(self.secretKeyRef) && self.previousKey != self.secretKeyRef.key)",message="previousKey needs secretKeyRef, and must differ from its key"
+// +kubebuilder:validation:XValidation:rule="!has(self.workspaces) || has(self.secretKeyRef)",message="workspaces needs secretKeyRef"
 type SecretRotationSpec struct {
 	// SecretKeyRef is the key to rotate.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="what is rotated cannot change: make another SecretRotation"
@@ -33,7 +35,7 @@ type SecretRotationSpec struct {
 	// +optional
 	Generate *Generate `json:"generate,omitempty"`
 
-	// PreviousKey is another key of the Secret that keeps the value last replaced.
+	// PreviousKey is another key of the Secret that keeps the value last replaced by a generated one.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
 	// +optional
@@ -64,6 +66,15 @@ type SecretRotationSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 2160h"
 	// +optional
 	MaxAge *metav1.Duration `json:"maxAge,omitempty"`
+
+	// Workspaces must each deliver a value before it is published, beside any others that write it. Left out, they are
+	// those that ever have. One that is gone holds the rotation until it is taken off this list, which may be empty.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +optional
+	Workspaces []string `json:"workspaces,omitzero"`
 
 	// Restart lists workloads to restart once a new value is delivered and published.
 	// +listType=map
@@ -127,7 +138,7 @@ type SecretRotationStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Reconciling and Stalled.
+	// Conditions are Ready, Reconciling, Stalled and Diverged.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -140,6 +151,10 @@ type SecretRotationStatus struct {
 	// PendingVersion is the version being delivered, if any.
 	// +optional
 	PendingVersion int64 `json:"pendingVersion,omitempty"`
+
+	// Step is where the rotation in progress stands.
+	// +optional
+	Step RotationStep `json:"step,omitempty"`
 
 	// Generating is true from when Silken decides to generate the pending version until it has published it.
 	// +optional
@@ -158,6 +173,14 @@ type SecretRotationStatus struct {
 	// +optional
 	Fingerprint string `json:"fingerprint,omitempty"`
 
+	// Triggered is the last version that an ephemeral resource was asked for.
+	// +optional
+	Triggered int64 `json:"triggered,omitempty"`
+
+	// SourceVersion is the Workspace's version of an ephemeral resource that the current version stands for.
+	// +optional
+	SourceVersion int64 `json:"sourceVersion,omitempty"`
+
 	// LastRotationTime is when the current value took effect.
 	// +optional
 	LastRotationTime *metav1.Time `json:"lastRotationTime,omitempty"`
@@ -171,7 +194,7 @@ type SecretRotationStatus struct {
 	// +optional
 	LastHandledRequest string `json:"lastHandledRequest,omitempty"`
 
-	// Workspaces are those that read the value, and whether each has the newest one.
+	// Workspaces are those that read the value or once wrote it, and whether each has the newest one.
 	// +listType=map
 	// +listMapKey=name
 	// +optional
@@ -185,7 +208,41 @@ type WorkspaceDelivery struct {
 
 	// Delivered is true once all of its sinks have accepted the value.
 	Delivered bool `json:"delivered"`
+
+	// Wrote is set once it has sent a value to a sink: to the HMAC of the last one that it delivered, or to "unknown".
+	// +optional
+	Wrote string `json:"wrote,omitempty"`
+
+	// Gone is true if it must deliver the value, but does not exist or no longer sends the value to a sink.
+	// +optional
+	Gone bool `json:"gone,omitempty"`
+
+	// Rehearsal is set while it must show, or has shown, that its plan for the new value passes its gates.
+	// +optional
+	Rehearsal Rehearsal `json:"rehearsal,omitempty"`
 }
+
+// Rehearsal is how far a Workspace's rehearsal has come.
+// +kubebuilder:validation:Enum=Due;Passed
+type Rehearsal string
+
+// The states of a rehearsal.
+const (
+	RehearsalDue    Rehearsal = "Due"
+	RehearsalPassed Rehearsal = "Passed"
+)
+
+// RotationStep is a step of a rotation.
+// +kubebuilder:validation:Enum=Preparing;Delivering
+type RotationStep string
+
+// The steps of a rotation.
+const (
+	// StepPreparing gets every approval before any Workspace writes.
+	StepPreparing RotationStep = "Preparing"
+	// StepDelivering sends the value to the sinks.
+	StepDelivering RotationStep = "Delivering"
+)
 
 // SecretRotation rotates a key of a Secret, or an ephemeral resource, in a safe order: stage the new value,
 // deliver it through every Workspace that reads it, publish it, and restart its consumers.
@@ -216,7 +273,8 @@ type SecretRotation struct {
 // Trigger is what the Workspace must deliver for a SecretRotation of an ephemeral resource.
 // There is none before the first rotation, since the value that the sinks already hold is adopted.
 func (r *SecretRotation) Trigger() (SourceValue, bool) {
-	version := max(r.Status.Version, r.Status.PendingVersion)
+	// A status of the first release has no Triggered.
+	version := cmp.Or(r.Status.Triggered, max(r.Status.Version, r.Status.PendingVersion))
 	if r.Spec.EphemeralResource == nil || version < 2 {
 		return SourceValue{}, false
 	}

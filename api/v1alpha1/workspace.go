@@ -134,6 +134,16 @@ type WorkspaceStatus struct {
 	// +optional
 	OutputSecret string `json:"outputSecret,omitempty"`
 
+	// OutputsPending is true from when an apply begins until that Secret has the outputs that follow from it.
+	// +optional
+	OutputsPending bool `json:"outputsPending,omitempty"`
+
+	// Rehearsed lists the values whose plan has passed the gates, while it waits for other Workspaces' approvals.
+	// +listType=map
+	// +listMapKey=source
+	// +optional
+	Rehearsed []SourceValue `json:"rehearsed,omitempty"`
+
 	// FormerRunners are the last 10 that may have left a lock, since the state was last known to have none.
 	// +listType=atomic
 	// +optional

@@ -1363,6 +1363,11 @@ func (in *SecretRotationSpec) DeepCopyInto(out *SecretRotationSpec) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
+	if in.Workspaces != nil {
+		in, out := &in.Workspaces, &out.Workspaces
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Restart != nil {
 		in, out := &in.Restart, &out.Restart
 		*out = make([]Workload, len(*in))
@@ -2126,6 +2131,11 @@ func (in *WorkspaceStatus) DeepCopyInto(out *WorkspaceStatus) {
 	if in.InUse != nil {
 		in, out := &in.InUse, &out.InUse
 		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.Rehearsed != nil {
+		in, out := &in.Rehearsed, &out.Rehearsed
+		*out = make([]SourceValue, len(*in))
 		copy(*out, *in)
 	}
 	if in.FormerRunners != nil {

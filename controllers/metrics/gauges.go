@@ -41,6 +41,8 @@ var (
 		"1 for a SecretRotation's present state and the reason of its Ready condition.", "namespace", "secretrotation", "state", "reason")
 	awaited = describe("silken_secretrotation_undelivered_workspaces",
 		"Workspaces that lack a SecretRotation's newest value.", "namespace", "secretrotation")
+	diverged = describe("silken_secretrotation_diverged",
+		"1 if a sink may be ahead of the live Secret, and the rotation is not moving.", "namespace", "secretrotation")
 	lastRotation = describe("silken_secretrotation_last_rotation_timestamp_seconds",
 		"When a SecretRotation's present value took effect.", "namespace", "secretrotation")
 	nextRotation = describe("silken_secretrotation_next_rotation_timestamp_seconds",
@@ -61,7 +63,7 @@ type gauges struct {
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		workspaceState, drifted, storedSecrets, undelivered, deliveredAt,
-		rotationState, awaited, lastRotation, nextRotation, activeRuns, queueDepth, longestWait,
+		rotationState, awaited, diverged, lastRotation, nextRotation, activeRuns, queueDepth, longestWait,
 	} {
 		out <- desc
 	}
@@ -171,6 +173,7 @@ func reportRotation(out samples, rotation *v1alpha1.SecretRotation) {
 		}
 	}
 	out.set(awaited, lacking, rotation.Namespace, rotation.Name)
+	out.flag(diverged, meta.IsStatusConditionTrue(rotation.Status.Conditions, v1alpha1.DivergedCondition), rotation.Namespace, rotation.Name)
 	out.timestamp(lastRotation, rotation.Status.LastRotationTime, rotation.Namespace, rotation.Name)
 	out.timestamp(nextRotation, rotation.Status.NextRotationTime, rotation.Namespace, rotation.Name)
 }

@@ -54,6 +54,7 @@ func TestTheGaugesShowWhatTheStatusesSay(t *testing.T) {
 		"silken_workspace_secret_delivered_timestamp_seconds shop var.password db": 1_799_999_940,
 		"silken_secretrotation_state shop Progressing db Progressing":              1,
 		"silken_secretrotation_undelivered_workspaces shop db":                     1,
+		"silken_secretrotation_diverged shop db":                                   0,
 		"silken_secretrotation_last_rotation_timestamp_seconds shop db":            1_799_999_940,
 		"silken_secretrotation_next_rotation_timestamp_seconds shop db":            1_800_000_600,
 		"silken_queue_depth":                2,

@@ -1,8 +1,8 @@
 package secretrotation
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,9 +10,10 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
-	"github.com/silken-operator/silken/internal/core/failure"
-	"github.com/silken-operator/silken/internal/core/schedule"
 )
+
+// recheck covers what no watch reports: a window that opens, and the rehearsals of other SecretRotations.
+const recheck = 10 * time.Second
 
 // decision is a plan in the making.
 type decision struct {
@@ -21,6 +22,8 @@ type decision struct {
 	spec v1alpha1.SecretRotationSpec
 	// held says what keeps a rotation that is due from starting.
 	held []string
+	// awaitedOutputs are the Secrets that a restart waits for.
+	awaitedOutputs []string
 	// completed is true if this plan counts a version.
 	completed bool
 }
@@ -43,6 +46,11 @@ func decide(f facts) plan {
 		d.followValue()
 		d.startIfDue()
 	}
+	// A Run that is under way may have read a value that has since been withdrawn.
+	unsure := slices.ContainsFunc(d.writers(), func(r recipient) bool { return r.lacksLive || r.busy })
+	if d.kept && !f.rotation.Status.Generating && !d.status.Generating && (!d.keptOther || (d.stagedPrint == "" && !unsure)) {
+		d.discard, d.turningPoint = true, d.turningPoint || d.keptOther
+	}
 	d.chooseRestarts()
 	d.conclude()
 	return d.plan
@@ -51,7 +59,7 @@ func decide(f facts) plan {
 func (d *decision) giveWay() {
 	// An edit to the rival's previousKey can displace a SecretRotation that has a value staged.
 	d.action = unstage
-	d.status.Workspaces, d.status.NextRotationTime = nil, nil
+	d.status.NextRotationTime, d.status.Step = nil, ""
 	d.verdict = condition.Stalled.Because(v1alpha1.ReasonRotationConflict,
 		"SecretRotation %q came first and rotates the same key or resource (previousKey counts): delete one of the two", d.rival)
 }
@@ -77,14 +85,31 @@ func (d *decision) advanceGenerated() {
 		// The value can never be published, so the sinks have to return to the live one.
 		d.action = unstage
 	case d.stagedPrint == "":
-		if d.cannotGenerate() == nil && !d.hold() {
-			d.action, d.turningPoint = stage, true
-		}
-		d.forgetDeliveries()
+		d.prepare()
 	case d.allDelivered():
 		d.action = publish
 		d.complete(d.stagedPrint)
+	default:
+		d.status.Step = v1alpha1.StepDelivering
 	}
+}
+
+// prepare stages a value once no Workspace is known to stop short of it. With several, that takes rehearsing those that a gate could hold.
+func (d *decision) prepare() {
+	writers := d.writers()
+	unproven := d.missing == nil && len(writers) > 1 && slices.ContainsFunc(writers, func(r recipient) bool { return r.mustRehearse && !r.rehearsed })
+	switch preparing := d.status.Step == v1alpha1.StepPreparing && d.kept; {
+	case d.cannotGenerate() != nil || d.hold():
+	case preparing && (unproven || d.othersPreparing):
+		d.wakeWithin(recheck)
+	case preparing:
+		d.action, d.turningPoint, d.status.Step = release, true, v1alpha1.StepDelivering
+	case unproven:
+		d.action, d.turningPoint, d.status.Step = propose, true, v1alpha1.StepPreparing
+	default:
+		d.action, d.turningPoint, d.status.Step = stage, true, v1alpha1.StepDelivering
+	}
+	d.forgetDeliveries()
 }
 
 // followValue tracks a value that is not staged: one that someone else wrote, or an ephemeral resource's.
@@ -101,6 +126,14 @@ func (d *decision) followValue() {
 	case d.livePrint != d.status.Fingerprint && d.status.PendingVersion == 0 && !d.spec.Suspend:
 		d.status.PendingVersion = d.status.Version + 1
 		d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because the Secret changed", d.status.PendingVersion)
+	case d.status.SourceVersion == 0:
+		d.status.SourceVersion = d.sourceVersion
+	case d.sourceVersion > d.status.SourceVersion && d.status.PendingVersion == 0:
+		d.status.PendingVersion = d.status.Version + 1
+		d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because the Workspace wrote the sinks anew", d.status.PendingVersion)
+	}
+	if d.status.PendingVersion > 0 {
+		d.status.Step = v1alpha1.StepDelivering
 	}
 	if d.status.PendingVersion > 0 && d.allDelivered() {
 		d.complete(d.livePrint)
@@ -115,7 +148,10 @@ func (d *decision) startIfDue() {
 	}
 	d.turningPoint = true
 	d.status.PendingVersion, d.status.PendingRequest = d.status.Version+1, d.request()
-	d.status.Generating = d.spec.Generate != nil
+	d.status.Generating, d.status.Step = d.spec.Generate != nil, ""
+	if d.spec.EphemeralResource != nil {
+		d.status.Triggered = d.status.PendingVersion
+	}
 	d.forgetDeliveries()
 	d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because %s", d.status.PendingVersion, cause)
 }
@@ -147,9 +183,19 @@ func (d *decision) mayStart() bool {
 // hold reports whether a new value would reach only some sinks, which is an outage, and notes why.
 // Where there is no value yet, there is nothing to break.
 func (d *decision) hold() bool {
-	for _, r := range d.recipients {
-		if r.obstacle != "" && d.missing == nil {
+	writers := d.writers()
+	// Where no sink has the live value, a new one may be the cure for a failure, and can break nothing more.
+	works := slices.ContainsFunc(writers, func(r recipient) bool { return !r.lacksLive })
+	for _, r := range writers {
+		switch {
+		case d.missing != nil:
+		case r.obstacle != "":
 			d.held = append(d.held, r.obstacle)
+		case r.failure != "" && !r.changeFails && works:
+			d.held = append(d.held, condition.Cut(r.failure, 1000))
+		case r.windowClosed && len(writers) > 1:
+			d.held = append(d.held, fmt.Sprintf("A window of Workspace %q holds rotations back", r.name))
+			d.wakeWithin(recheck)
 		}
 	}
 	return len(d.held) > 0
@@ -165,36 +211,29 @@ func (d *decision) complete(fingerprint string) {
 }
 
 func (d *decision) count(version int64, fingerprint string) {
-	d.status.Version, d.status.Fingerprint = version, fingerprint
+	d.status.Version, d.status.Fingerprint, d.status.SourceVersion = version, fingerprint, d.sourceVersion
 	d.status.LastRotationTime = &metav1.Time{Time: d.now.Truncate(time.Second)}
 }
 
-// chooseRestarts restarts only for a version that is stored, and only while the Secret holds that version:
-// a newer value in it has not been delivered yet.
-func (d *decision) chooseRestarts() {
-	d.status.PendingRestarts = slices.DeleteFunc(d.status.PendingRestarts, func(w v1alpha1.Workload) bool {
-		return !slices.Contains(d.spec.Restart, w)
-	})
-	if !d.completed && d.livePrint == d.status.Fingerprint {
-		d.restart = slices.Clone(d.status.PendingRestarts)
-	}
-}
-
 func (d *decision) clearPending() {
-	d.status.PendingVersion, d.status.PendingRequest, d.status.Generating = 0, "", false
+	d.status.PendingVersion, d.status.PendingRequest, d.status.Generating, d.status.Step = 0, "", false, ""
 }
 
 // forgetDeliveries is for when the value that the recipients were asked about is no longer the newest.
 func (d *decision) forgetDeliveries() {
-	var recipients []recipient
-	for _, r := range d.recipients {
-		recipients = append(recipients, recipient{name: r.name})
+	d.recipients = slices.Clone(d.recipients)
+	for i := range d.recipients {
+		d.recipients[i].delivered = false
 	}
-	d.recipients = recipients
 }
 
-func (d *decision) allDelivered() bool {
-	return !slices.ContainsFunc(d.recipients, func(r recipient) bool { return !r.delivered })
+// writers are the recipients that a value waits for. The others only log in with it.
+func (f facts) writers() []recipient {
+	return slices.DeleteFunc(slices.Clone(f.recipients), func(r recipient) bool { return r.logsIn })
+}
+
+func (f facts) allDelivered() bool {
+	return !slices.ContainsFunc(f.writers(), func(r recipient) bool { return !r.delivered })
 }
 
 // rotates reports whether Silken is what brings about new values.
@@ -213,22 +252,4 @@ func (d *decision) next() (time.Time, error) {
 		return nextRotation(d.spec, d.now)
 	}
 	return nextRotation(d.spec, d.status.LastRotationTime.Time)
-}
-
-// nextRotation is the first time after last that the spec asks for a rotation, or zero if it asks for none.
-// Counting from the last rotation is what makes missed times collapse into one.
-func nextRotation(spec v1alpha1.SecretRotationSpec, last time.Time) (time.Time, error) {
-	switch {
-	case spec.Interval != nil:
-		return last.Add(spec.Interval.Duration), nil
-	case spec.Schedule == "":
-		return time.Time{}, nil
-	case strings.HasPrefix(spec.Schedule, "@every"):
-		return time.Time{}, failure.Permanent(v1alpha1.ReasonScheduleInvalid, "schedule %q is an interval: use interval", spec.Schedule)
-	}
-	times, err := schedule.Parse(spec.Schedule, spec.TimeZone)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return times.Next(last), nil
 }

@@ -2,6 +2,7 @@ package secretrotation
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ func atRest() facts {
 		Version: 3, Fingerprint: "A", LastRotationTime: &metav1.Time{Time: now.Add(-time.Hour)},
 	}}
 	condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded}.Set(&rotation.Status.Conditions, 0)
-	return facts{rotation: rotation, now: now, livePrint: "A", recipients: []recipient{{name: "a", delivered: true}}}
+	return facts{rotation: rotation, now: now, livePrint: "A", recipients: []recipient{{name: "a", delivered: true, wrote: "A"}}}
 }
 
 type change func(*facts)
@@ -31,6 +32,18 @@ func staged(f *facts)    { f.stagedPrint = "B" }
 func edited(f *facts)    { f.livePrint = "B" }
 func deleted(f *facts)   { f.livePrint, f.missing = "", failure.New(v1alpha1.ReasonSecretNotFound, "") }
 func behind(f *facts)    { f.recipients[0].delivered = false }
+func unequal(f *facts)   { f.recipients[0].lacksLive = true }
+func logsIn(f *facts)    { f.recipients[0].logsIn = true }
+func badChange(f *facts) { failing(f); f.recipients[0].changeFails = true }
+func closed(f *facts)    { f.recipients[0].windowClosed = true }
+func another(f *facts)   { f.recipients = append(f.recipients, recipient{name: "b", wrote: "A"}) }
+func gated(f *facts)     { f.recipients[0].mustRehearse = true }
+func rehearsed(f *facts) { f.recipients[0].rehearsed = true }
+func preparing(f *facts) {
+	begun(f)
+	f.rotation.Status.Step, f.kept, f.keptOther = v1alpha1.StepPreparing, true, true
+}
+func rewritten(f *facts) { f.rotation.Status.SourceVersion, f.sourceVersion = 3, 4 }
 func failing(f *facts)   { f.recipients[0].failure = "broken" }
 func blocked(f *facts)   { f.recipients[0].obstacle = "suspended" }
 func suspended(f *facts) { f.rotation.Spec.Suspend = true }
@@ -92,6 +105,17 @@ func TestTheNextStepFollowsFromTheFacts(t *testing.T) {
 		"a bad schedule stalls":                   {[]change{garbled}, outcome{"ScheduleInvalid", wait, 3, 0, 0, 0}},
 		"a bad schedule blocks no request":        {[]change{garbled, requested}, outcome{"Delivering", wait, 3, 4, 0, 0}},
 		"the displaced withdraws its value":       {[]change{displaced, begun, owing}, outcome{"RotationConflict", unstage, 3, 4, 0, 0}},
+		"a failing writer holds the start":        {[]change{requested, failing}, outcome{"RotationHeld", wait, 3, 0, 0, 0}},
+		"but not for a change that it passes":     {[]change{requested, badChange}, outcome{"Delivering", wait, 3, 4, 0, 0}},
+		"one that only logs in holds no start":    {[]change{requested, logsIn, failing, blocked}, outcome{"Delivering", wait, 3, 4, 0, 0}},
+		"and no publishing":                       {[]change{begun, staged, logsIn, behind, failing}, outcome{"Progressing", publish, 4, 0, 0, 0}},
+		"a window holds several writers":          {[]change{requested, another, closed}, outcome{"RotationHeld", wait, 3, 0, 0, recheck}},
+		"a lone gate needs no rehearsal":          {[]change{begun, gated, closed}, outcome{"Delivering", stage, 3, 4, 0, 0}},
+		"one among others does":                   {[]change{begun, gated, another}, outcome{"Delivering", propose, 3, 4, 0, 0}},
+		"and nothing is staged before it":         {[]change{preparing, gated, another}, outcome{"Delivering", wait, 3, 4, 0, recheck}},
+		"the rehearsed value is staged":           {[]change{preparing, gated, rehearsed, another}, outcome{"Delivering", release, 3, 4, 0, 0}},
+		"unless a writer fails meanwhile":         {[]change{preparing, gated, rehearsed, another, failing}, outcome{"RotationHeld", wait, 3, 4, 0, 0}},
+		"a resource written anew is counted":      {[]change{resource, rewritten}, outcome{"Progressing", wait, 4, 0, 0, 0}},
 		"a resource is triggered":                 {[]change{resource, requested}, outcome{"Delivering", wait, 3, 4, 0, 0}},
 		"a resource is held too":                  {[]change{resource, requested, blocked}, outcome{"RotationHeld", wait, 3, 0, 0, 0}},
 		"a resource has one rotation at a time":   {[]change{resource, pending, behind, requested}, outcome{"Delivering", wait, 3, 4, 0, 0}},
@@ -111,7 +135,7 @@ func TestTheNextStepFollowsFromTheFacts(t *testing.T) {
 
 func TestARequestReplacesAnEditThatSinksRefuse(t *testing.T) {
 	f := atRest()
-	for _, apply := range []change{edited, pending, behind, failing, requested} {
+	for _, apply := range []change{edited, pending, behind, unequal, failing, requested} {
 		apply(&f)
 	}
 	if status := decide(f).status; !status.Generating || status.PendingVersion != 4 {
@@ -140,8 +164,33 @@ func TestAPodThatCannotStartIsAFailureOnlyOnceARunHasGivenUpOnIt(t *testing.T) {
 		{v1alpha1.WorkspaceStatus{ActiveRun: "a-2", LastRun: gaveUp}, true},
 	} {
 		condition.Verdict{State: condition.Retrying, Reason: v1alpha1.ReasonPodNotStarted}.Set(&c.status.Conditions, 0)
-		if got := describe(&v1alpha1.Workspace{Status: c.status}, nil, false); (got.failure != "") != c.fails {
+		if got := describe(&v1alpha1.Workspace{Status: c.status}, nil, time.Time{}); (got.failure != "") != c.fails {
 			t.Errorf("%+v is described as %+v", c.status, got)
+		}
+	}
+}
+
+func TestAConsumerOfOutputsIsRestartedOnceTheyAreWritten(t *testing.T) {
+	for _, c := range []struct {
+		reads []string
+		busy  bool
+		want  []restart
+	}{
+		{[]string{"out"}, true, nil},
+		{[]string{"db", "out"}, true, nil},
+		{nil, true, nil},
+		{[]string{"db"}, true, []restart{{api, false}}},
+		// The Workspace has failed.
+		{[]string{"out"}, false, nil},
+		{[]string{"db", "out"}, false, []restart{{api, true}}},
+		{nil, false, []restart{{api, false}}},
+	} {
+		f := atRest()
+		owing(&f)
+		f.recipients[0].pendingOutputs, f.recipients[0].busy, f.consumers = "out", c.busy, map[v1alpha1.Workload]consumer{api: {secrets: c.reads}}
+		p := decide(f)
+		if done := len(c.want) > 0 && !c.want[0].early; !slices.Equal(p.restart, c.want) || (p.verdict.State == condition.Ready) != done {
+			t.Errorf("%+v: got %+v and %+v", c, p.restart, p.verdict)
 		}
 	}
 }

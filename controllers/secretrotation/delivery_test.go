@@ -32,7 +32,8 @@ func TestAValueIsPublishedOnlyOnceEveryReaderHasIt(t *testing.T) {
 	f.Expect(f.deliver("a")).To(Equal(value))
 	f.fail("b", "the database is down")
 	f.await("db", "False DeliveryFailed", `Workspace "b"`, "the database is down")
-	f.Expect(f.status().Workspaces).To(Equal([]v1alpha1.WorkspaceDelivery{{Name: "a", Delivered: true}, {Name: "b"}}))
+	f.Expect(f.status().Workspaces).To(HaveExactElements(
+		And(HaveField("Name", "a"), HaveField("Delivered", true)), And(HaveField("Name", "b"), HaveField("Delivered", false))))
 	f.Expect(f.status().LastHandledRequest).To(Equal("1"))
 	f.Expect(f.live()).To(Equal("old"))
 	f.Expect(f.restarts(api)).To(BeZero())
@@ -49,7 +50,7 @@ func TestAValueIsPublishedOnlyOnceEveryReaderHasIt(t *testing.T) {
 	f.Expect(f.staged()).To(BeEmpty())
 	f.Expect(f.restarts(api)).To(Equal(1))
 	f.Eventually(f.events.all).Should(HaveExactElements(HavePrefix("Normal Adopted"), HavePrefix("Normal RotationStarted"),
-		HavePrefix("Warning DeliveryFailed"), HavePrefix("Normal Rotated"), HavePrefix("Normal Restarted")))
+		HavePrefix("Warning SinkAhead"), HavePrefix("Warning DeliveryFailed"), HavePrefix("Normal Rotated"), HavePrefix("Normal Restarted")))
 	f.Expect(fmt.Sprint(f.events.all(), f.rotation("db"), get(f, api.Name, &appsv1.Deployment{}))).NotTo(ContainSubstring(value))
 }
 
@@ -114,7 +115,7 @@ func TestAWorkspaceThatTheCacheHasMissedIsWaitedFor(t *testing.T) {
 	f.Expect(f.live()).To(Equal("old"))
 }
 
-func TestAWorkspaceBeingDeletedIsNotWaitedFor(t *testing.T) {
+func TestAWriterThatIsBeingDeletedHoldsTheValueUntilAPersonSaysOtherwise(t *testing.T) {
 	f := started(t)
 	f.adopt(generated(), "a")
 	f.patch(f.workspace("a"), `{"metadata": {"finalizers": [%q]}}`, v1alpha1.Finalizer)
@@ -122,8 +123,23 @@ func TestAWorkspaceBeingDeletedIsNotWaitedFor(t *testing.T) {
 	value := f.awaitStaged()
 
 	f.delete(f.workspace("a"))
+	f.await("db", "False DeliveryFailed", `Workspace "a" must deliver`, "spec.workspaces")
+	f.Expect(f.live()).To(Equal("old"))
+	f.patch(f.rotation("db"), `{"spec": {"workspaces": []}}`)
 	f.awaitVersion(2)
 	f.Expect(f.live()).To(Equal(value))
+}
+
+func TestAWorkspaceThatTheSpecNamesIsWaitedForUntilItExists(t *testing.T) {
+	f := started(t)
+	f.adopt(generated(), "a")
+	f.patch(f.rotation("db"), `{"spec": {"workspaces": ["b"]}}`)
+	f.request("1")
+	f.await("db", "False RotationHeld", `Workspace "b"`)
+	f.createWorkspace("b")
+	value := f.awaitStaged()
+	f.Expect([]string{f.deliver("b"), f.live(), f.deliver("a")}).To(Equal([]string{value, "old", value}))
+	f.awaitVersion(2)
 }
 
 func TestAnEditToAnotherKeyInTheMomentOfPublishingSurvives(t *testing.T) {

@@ -22,7 +22,7 @@ func halfway(t *testing.T) (f *fixture, value string) {
 }
 
 func TestDeletingARotationHalfwayReturnsTheSinksToTheLiveValue(t *testing.T) {
-	f, _ := halfway(t)
+	f, value := halfway(t)
 	// With no finalizer to wait for, the garbage collector does the same by this reference.
 	f.Expect(metav1.IsControlledBy(f.secret(names.Staging("db")), f.rotation("db"))).To(BeTrue())
 	f.must(server.Client.Delete(t.Context(), f.rotation("db"), client.PropagationPolicy(metav1.DeletePropagationForeground)))
@@ -30,15 +30,24 @@ func TestDeletingARotationHalfwayReturnsTheSinksToTheLiveValue(t *testing.T) {
 	f.Eventually(f.staged).Should(BeEmpty())
 	f.expectRest()
 	f.Expect([]string{f.deliver("a"), f.live()}).To(HaveEach("old"))
+	kept := f.secret(names.Kept("db"))
+	f.Expect(string(kept.Data["password"])).To(Equal(value))
+	f.Expect(kept.OwnerReferences).To(BeEmpty())
 }
 
 func TestRemovingGenerateHalfwayAbandonsTheValue(t *testing.T) {
-	f, _ := halfway(t)
-	f.patch(f.rotation("db"), `{"spec": {"generate": null}}`)
+	f, value := halfway(t)
+	f.patch(f.rotation("db"), `{"spec": {"generate": null, "previousKey": "previous"}}`)
 
 	f.Eventually(f.staged).Should(BeEmpty())
+	f.fail("a", "cannot log in")
+	f.Eventually(f.events.all).Should(ContainElement(And(HavePrefix("Warning SinkAhead"), ContainSubstring(names.Kept("db")))))
+	f.Expect(string(f.secret(names.Kept("db")).Data["password"])).To(Equal(value))
+
 	f.Expect([]string{f.deliver("a"), f.live()}).To(HaveEach("old"))
 	f.awaitVersion(1)
+	f.Expect(f.secret(names.Kept("db")).Data).To(BeEmpty())
+	f.Expect(f.status().Conditions).To(HaveLen(1))
 }
 
 func TestASecretMadeImmutableHalfwayReturnsTheSinksToItsValue(t *testing.T) {
@@ -55,6 +64,7 @@ func TestAStagedValueThatIsDeletedIsReplacedUnderTheSameVersion(t *testing.T) {
 
 	value := f.awaitStaged()
 	f.Expect(value).NotTo(Equal(lost))
+	f.Expect(f.secret(names.Kept("db")).Data).To(ConsistOf([]byte(value), []byte(lost)))
 	f.Expect([]string{f.deliver("b"), f.live(), f.deliver("a")}).To(Equal([]string{value, "old", value}))
 	f.awaitVersion(2)
 	f.Expect(f.live()).To(Equal(value))

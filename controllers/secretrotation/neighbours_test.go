@@ -3,6 +3,8 @@
 package secretrotation
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,6 +61,12 @@ func (f *fixture) deliver(name string) (sink string) {
 		f.must(err)
 		for source, fingerprint := range snapshot.Rotating(key) {
 			ws.Status.Delivered = append(ws.Status.Delivered, v1alpha1.SourceValue{Source: source, Fingerprint: fingerprint})
+		}
+		ws.Status.LastAppliedRun = name + "-1"
+		for _, v := range ws.Spec.EphemeralVars {
+			if !slices.ContainsFunc(ws.Status.Rotations, func(r v1alpha1.Rotation) bool { return r.Source == inputs.Source(v.Name) }) {
+				ws.Status.Rotations = append(ws.Status.Rotations, v1alpha1.Rotation{Source: inputs.Source(v.Name), Sinks: []string{"a.b"}})
+			}
 		}
 		condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded}.Set(&ws.Status.Conditions, ws.Generation)
 		sink = snapshot.Ephemeral["password"].Text.Reveal()

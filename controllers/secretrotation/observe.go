@@ -1,11 +1,11 @@
 package secretrotation
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,15 +31,23 @@ type facts struct {
 	// livePrint and stagedPrint are fingerprints of the key's values, empty where there is none.
 	livePrint, stagedPrint string
 	immutable              bool
-	recipients             []recipient
+	// kept is true if there is a Secret of kept values, and keptOther if it has one that is not the live value.
+	kept, keptOther bool
+	recipients      []recipient
+	// sourceVersion is the Workspace's version of an ephemeral resource.
+	sourceVersion int64
+	// othersPreparing is true if another SecretRotation's rehearsals keep one of the recipients from applying.
+	othersPreparing bool
+	// consumers are the workloads that are due a restart.
+	consumers map[v1alpha1.Workload]consumer
 }
 
 // observation adds to the facts what acting on them takes.
 type observation struct {
 	facts
-	// live is nil if the Secret does not exist.
-	live   *corev1.Secret
-	staged secret.Value
+	// live and keptIn are nil if the Secret does not exist.
+	live, keptIn *corev1.Secret
+	staged       secret.Value
 }
 
 func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotation, list workspaceLister) (*observation, error) {
@@ -55,43 +63,79 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if err != nil {
 		return nil, fmt.Errorf("listing Workspaces: %w", err)
 	}
-	if rotation.Spec.EphemeralResource != nil {
-		seen.recipients, seen.missing = resourceRecipients(rotation, workspaces)
-		return seen, nil
-	}
-	if err := r.observeSecrets(ctx, seen); err != nil {
+	if seen.consumers, err = r.observeConsumers(ctx, rotation); err != nil {
 		return nil, err
 	}
-	seen.recipients, err = r.keyRecipients(ctx, *rotation.Spec.SecretKeyRef, stagedKeys(append(siblings, rotation)), workspaces)
+	if rotation.Spec.EphemeralResource != nil {
+		seen.recipients, seen.sourceVersion, seen.missing = resourceRecipients(rotation, workspaces)
+		return seen, nil
+	}
+	secrets := &secretsOnce{Reader: r.Reader, seen: map[string]*corev1.Secret{}}
+	if err := r.observeSecrets(ctx, secrets, seen, siblings); err != nil {
+		return nil, err
+	}
+	if seen.recipients, err = keyRecipients(ctx, secrets, seen.facts, siblings, workspaces); err != nil {
+		return nil, err
+	}
+	seen.othersPreparing, err = r.othersPreparing(ctx, rotation)
 	return seen, err
 }
 
-func (r *Reconciler) observeSecrets(ctx context.Context, seen *observation) error {
+// observeSecrets reads the staged values before the live one. A value is published before its staging Secret goes,
+// so in this order none is missed.
+func (r *Reconciler) observeSecrets(ctx context.Context, secrets *secretsOnce, seen *observation, siblings []*v1alpha1.SecretRotation) error {
 	rotation, ref := seen.rotation, seen.rotation.Spec.SecretKeyRef
 	key, err := r.fingerprintKey(ctx, rotation)
 	if err != nil {
 		return err
 	}
-	if seen.staged, err = r.readOwn(ctx, rotation, names.Staging(rotation.Name), ref.Key); err != nil {
+	for _, staged := range stagedKeys(siblings) {
+		if _, err := readSecret(ctx, secrets, rotation.Namespace, staged.StagingSecret.Name); err != nil {
+			return err
+		}
+	}
+	if seen.staged, err = readOwn(ctx, secrets, rotation, names.Staging(rotation.Name), ref.Key); err != nil {
 		return err
 	}
 	if !seen.staged.Empty() {
 		seen.stagedPrint = key.Fingerprint(ref.Key, seen.staged)
 	}
-	if seen.live, err = r.readSecret(ctx, rotation.Namespace, ref.Name); err != nil {
+	if seen.keptIn, err = readKept(ctx, secrets, rotation); err != nil {
 		return err
 	}
-	if seen.live == nil {
-		seen.missing = failure.New(v1alpha1.ReasonSecretNotFound, "Secret %q does not exist: create it, or set generate", ref.Name)
-		return nil
+	if seen.live, err = readSecret(ctx, secrets, rotation.Namespace, ref.Name); err != nil {
+		return err
 	}
-	seen.immutable = ptr.Deref(seen.live.Immutable, false)
-	if value := secret.New(string(seen.live.Data[ref.Key])); value.Empty() {
+	live := cmp.Or(seen.live, &corev1.Secret{})
+	if seen.kept = seen.keptIn != nil; seen.kept {
+		seen.keptOther = len(seen.keptIn.Data) != 1 || !bytes.Equal(seen.keptIn.Data[ref.Key], live.Data[ref.Key])
+	}
+	seen.immutable = ptr.Deref(live.Immutable, false)
+	switch value := secret.New(string(live.Data[ref.Key])); {
+	case seen.live == nil:
+		seen.missing = failure.New(v1alpha1.ReasonSecretNotFound, "Secret %q does not exist: create it, or set generate", ref.Name)
+	case value.Empty():
 		seen.missing = failure.New(v1alpha1.ReasonKeyNotFound, "Secret %q has no value for key %q: add one, or set generate", ref.Name, ref.Key)
-	} else {
+	default:
 		seen.livePrint = key.Fingerprint(ref.Key, value)
 	}
 	return nil
+}
+
+// othersPreparing looks for a rehearsal of another SecretRotation that is still due, and that one of this one's Workspaces waits for.
+func (r *Reconciler) othersPreparing(ctx context.Context, rotation *v1alpha1.SecretRotation) (bool, error) {
+	if rotation.Status.Step != v1alpha1.StepPreparing {
+		return false, nil
+	}
+	var list v1alpha1.SecretRotationList
+	err := r.Reader.List(ctx, &list, client.InNamespace(rotation.Namespace))
+	shared := func(theirs v1alpha1.WorkspaceDelivery) bool {
+		return theirs.Rehearsal != "" && slices.ContainsFunc(rotation.Status.Workspaces, func(ours v1alpha1.WorkspaceDelivery) bool { return ours.Name == theirs.Name })
+	}
+	return slices.ContainsFunc(list.Items, func(other v1alpha1.SecretRotation) bool {
+		return other.Name != rotation.Name && slices.ContainsFunc(other.Status.Workspaces, shared) &&
+			slices.ContainsFunc(other.Status.Workspaces, func(w v1alpha1.WorkspaceDelivery) bool { return w.Rehearsal == v1alpha1.RehearsalDue })
+	}), err
 }
 
 // siblings returns the other SecretRotations of the same Secret or Workspace.
@@ -123,57 +167,13 @@ func (r *Reconciler) siblings(ctx context.Context, rotation *v1alpha1.SecretRota
 // stagedKeys lists where Workspaces look for the next values of one Secret.
 func stagedKeys(rotations []*v1alpha1.SecretRotation) (staged []v1alpha1.StagedKey) {
 	for _, rotation := range rotations {
+		holder := names.Staging(rotation.Name)
+		if rotation.Status.Step == v1alpha1.StepPreparing {
+			holder = names.Kept(rotation.Name)
+		}
 		if rotation.Spec.Generate != nil {
-			staged = append(staged, v1alpha1.StagedKey{
-				SecretKeyRef:  *rotation.Spec.SecretKeyRef,
-				StagingSecret: v1alpha1.LocalReference{Name: names.Staging(rotation.Name)},
-			})
+			staged = append(staged, v1alpha1.StagedKey{SecretKeyRef: *rotation.Spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: holder}})
 		}
 	}
 	return staged
-}
-
-// rival names the sibling that a SecretRotation must give way to, if any.
-// One that has itself given way claims nothing.
-func rival(rotation *v1alpha1.SecretRotation, siblings []*v1alpha1.SecretRotation) string {
-	holders := map[string]string{}
-	holder := func(of *v1alpha1.SecretRotation) string {
-		for _, claim := range claims(of) {
-			if name, held := holders[claim]; held {
-				return name
-			}
-		}
-		return ""
-	}
-	for _, other := range slices.SortedFunc(slices.Values(siblings), bySeniority) {
-		if bySeniority(other, rotation) < 0 && holder(other) == "" {
-			for _, claim := range claims(other) {
-				holders[claim] = other.Name
-			}
-		}
-	}
-	return holder(rotation)
-}
-
-// claims are what a SecretRotation takes charge of within its Secret or Workspace.
-func claims(rotation *v1alpha1.SecretRotation) []string {
-	switch spec := rotation.Spec; {
-	case spec.EphemeralResource != nil:
-		return []string{spec.EphemeralResource.Address}
-	case spec.PreviousKey != "":
-		return []string{spec.SecretKeyRef.Key, spec.PreviousKey}
-	default:
-		return []string{spec.SecretKeyRef.Key}
-	}
-}
-
-// bySeniority orders by creation. That is known only to the second, within which one already at work comes first.
-func bySeniority(a, b *v1alpha1.SecretRotation) int {
-	rank := func(rotation *v1alpha1.SecretRotation) int {
-		if reason := readyCondition(rotation).Reason; reason != "" && reason != string(v1alpha1.ReasonRotationConflict) {
-			return 0
-		}
-		return 1
-	}
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(rank(a), rank(b)), strings.Compare(a.Name, b.Name))
 }

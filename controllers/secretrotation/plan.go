@@ -2,7 +2,6 @@ package secretrotation
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +18,9 @@ type action int
 
 const (
 	wait action = iota
+	// propose generates a value for rehearsals, and release stages that value. stage generates one and stages it at once.
+	propose
+	release
 	stage
 	publish
 	unstage
@@ -37,8 +39,10 @@ type event struct{ eventType, reason, note string }
 
 // plan is what to do now, and what to report once that is done.
 type plan struct {
-	action  action
-	restart []v1alpha1.Workload
+	action action
+	// discard is true if no sink can hold a kept value that is not live.
+	discard bool
+	restart []restart
 	// turningPoint is true if the plan starts or completes a rotation, and so must not rest on a cache.
 	turningPoint bool
 
@@ -87,107 +91,12 @@ func readyCondition(rotation *v1alpha1.SecretRotation) metav1.Condition {
 func startingStatus(rotation *v1alpha1.SecretRotation) v1alpha1.SecretRotationStatus {
 	status := *rotation.Status.DeepCopy()
 	status.ObservedGeneration = rotation.Generation
+	if rotation.Spec.EphemeralResource != nil && status.Triggered == 0 {
+		status.Triggered = max(1, status.Version, status.PendingVersion)
+	}
 	if len(status.Conditions) == 0 {
 		// A request that comes with a new object was answered before, in a backup or another cluster.
 		status.LastHandledRequest = rotation.Annotations[v1alpha1.RequestAnnotation]
 	}
 	return status
-}
-
-// conclude derives the part of status that describes, and when to look again.
-func (d *decision) conclude() {
-	d.status.Workspaces = nil
-	for _, r := range d.recipients {
-		d.status.Workspaces = append(d.status.Workspaces, v1alpha1.WorkspaceDelivery{Name: r.name, Delivered: r.delivered})
-	}
-	d.status.NextRotationTime = nil
-	if next, _ := d.next(); !next.IsZero() && d.status.Version > 0 && !d.spec.Suspend {
-		d.status.NextRotationTime = &metav1.Time{Time: next.Truncate(time.Second)}
-		d.wakeWithin(next.Sub(d.now))
-	}
-	if expiry, set := d.expiry(); set {
-		d.wakeWithin(expiry.Sub(d.now))
-	}
-	if d.verdict = d.judge(); failed(d.verdict) {
-		// Whoever waits for the answer should see the failure now, and not only the success that may follow.
-		d.acknowledge()
-	}
-}
-
-// judge picks, of all that could be said, what matters most.
-func (d *decision) judge() condition.Verdict {
-	pending, refusal := d.status.PendingVersion > 0, d.cannotGenerate()
-	_, badSchedule := d.next()
-	expiry, expires := d.expiry()
-	switch {
-	case d.completed:
-		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Finishing the rotation to version %d", d.status.Version)
-	case refusal != nil:
-		return condition.Failed(refusal)
-	case d.spec.Suspend && !pending:
-		return condition.Idle.Because(v1alpha1.ReasonSuspended, "No rotation starts until suspend is unset")
-	case d.action == unstage:
-		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Removing the staged value")
-	case d.missing != nil && !d.status.Generating:
-		return condition.Failed(d.missing)
-	case len(d.held) > 0:
-		return condition.Retrying.Because(v1alpha1.ReasonRotationHeld,
-			"A rotation is due, but would not reach every sink. %s", strings.Join(d.held, "; "))
-	case pending:
-		return d.delivery(d.status.PendingVersion)
-	case badSchedule != nil:
-		return condition.Failed(badSchedule)
-	case expires && !d.now.Before(expiry):
-		return condition.Stalled.Because(v1alpha1.ReasonMaxAgeExceeded,
-			"Version %d is older than maxAge (%s): rotate it", d.status.Version, d.spec.MaxAge.Duration)
-	case !d.allDelivered():
-		return d.delivery(d.status.Version)
-	}
-	return condition.Ready.Because(v1alpha1.ReasonSucceeded, "Version %d is in effect", d.status.Version)
-}
-
-func (d *decision) delivery(version int64) condition.Verdict {
-	var waiting, approvals, failures []string
-	for _, r := range d.recipients {
-		if r.delivered {
-			continue
-		}
-		waiting = append(waiting, fmt.Sprintf("Workspace %q%s", r.name, r.wait))
-		if r.approval != "" {
-			approvals = append(approvals, condition.Cut(r.approval, 1000))
-		}
-		if r.failure != "" {
-			// One long error from the engine must leave room for the other Workspaces.
-			failures = append(failures, condition.Cut(r.failure, 1000))
-		}
-	}
-	switch {
-	case len(failures) > 0:
-		return condition.Retrying.Because(v1alpha1.ReasonDeliveryFailed, "Version %d is not delivered. %s", version, strings.Join(failures, "; "))
-	case len(approvals) > 0:
-		return condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "Version %d waits for approval. %s", version, strings.Join(approvals, "; "))
-	case len(waiting) > 0:
-		return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d through %s", version, strings.Join(waiting, ", "))
-	}
-	return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d", version)
-}
-
-// cannotGenerate says why generate cannot work. It is reported before a rotation falls due, while there is time.
-func (d *decision) cannotGenerate() error {
-	if d.spec.Generate == nil {
-		return nil
-	}
-	if d.immutable {
-		return failure.Permanent(v1alpha1.ReasonPublishFailed,
-			"Secret %q is immutable: replace it with one that is not", d.spec.SecretKeyRef.Name)
-	}
-	_, err := alphabet(*d.spec.Generate)
-	return err
-}
-
-func (d *decision) expiry() (at time.Time, set bool) {
-	if d.spec.MaxAge == nil || d.status.LastRotationTime == nil {
-		return time.Time{}, false
-	}
-	return d.status.LastRotationTime.Add(d.spec.MaxAge.Duration), true
 }

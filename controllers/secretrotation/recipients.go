@@ -1,10 +1,13 @@
 package secretrotation
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,20 +16,36 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/schedule"
 	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
-// recipient is a Workspace that has to deliver the value.
+// unknownValue is what a Workspace wrote if it has not been seen to deliver any value in full.
+const unknownValue = "unknown"
+
+// recipient is a Workspace that reads the value, or that once wrote it and is gone.
 type recipient struct {
 	name string
-	// delivered is true if it has the newest value.
-	delivered bool
-	// failure says what is wrong with it, if anything.
-	failure string
+	gone bool
+	// logsIn is true if it has no sink for the value. It gets the value once that is published, and nothing waits for it.
+	logsIn bool
+	// delivered is true if it has the newest value, and lacksLive if its sinks are not known to hold the live one.
+	delivered, lacksLive bool
+	// wrote is the last value that it was seen to deliver. It is empty if it has never written one.
+	wrote string
+	// busy is true while it has a Run. pendingOutputs names the Secret that does not have its last apply's outputs yet.
+	busy           bool
+	pendingOutputs string
+	// failure says what is wrong with it, if anything. changeFails is true if that is a change which a rotation goes past.
+	failure     string
+	changeFails bool
 	// approval describes the plan of its that needs a person, and wait anything else that it waits for.
 	approval, wait string
 	// obstacle says why a new value could not reach all of its sinks, if that is known beforehand.
-	obstacle string
+	obstacle     string
+	windowClosed bool
+	// mustRehearse is true if only a plan can show that nothing holds a new value back, and rehearsed once one has.
+	mustRehearse, rehearsed bool
 }
 
 // workspaceLister returns at least the Workspaces that have to do with a SecretRotation.
@@ -50,44 +69,130 @@ func listWorkspaces(ctx context.Context, from client.Reader, options ...client.L
 	return slices.DeleteFunc(list.Items, func(ws v1alpha1.Workspace) bool { return !ws.DeletionTimestamp.IsZero() }), nil
 }
 
-func (r *Reconciler) keyRecipients(ctx context.Context, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey, workspaces []v1alpha1.Workspace) ([]recipient, error) {
-	var recipients []recipient
-	for _, ws := range workspaces {
-		sources := inputs.Readers(ws.Spec.Configuration, ref)
-		if len(sources) == 0 {
+// owed names the Workspaces that must deliver a value: those in the spec or, with no list there, those that ever have.
+func owed(rotation *v1alpha1.SecretRotation) (named []string) {
+	if rotation.Spec.Workspaces != nil {
+		return rotation.Spec.Workspaces
+	}
+	for _, entry := range rotation.Status.Workspaces {
+		if entry.Wrote != "" {
+			named = append(named, entry.Name)
+		}
+	}
+	return named
+}
+
+// remembered returns what status last said of a Workspace.
+func remembered(rotation *v1alpha1.SecretRotation, workspace string) v1alpha1.WorkspaceDelivery {
+	for _, entry := range rotation.Status.Workspaces {
+		if entry.Name == workspace {
+			return entry
+		}
+	}
+	return v1alpha1.WorkspaceDelivery{}
+}
+
+func keyRecipients(ctx context.Context, secrets client.Reader, f facts, siblings []*v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) (recipients []recipient, err error) {
+	rotation, ref, missing := f.rotation, *f.rotation.Spec.SecretKeyRef, slices.Clone(owed(f.rotation))
+	for i := range workspaces {
+		ws := &workspaces[i]
+		sources, was, writes := inputs.Readers(ws.Spec.Configuration, ref), remembered(rotation, ws.Name), inputs.Writes(ws, ref)
+		// A sink that has left the module may live on without it. One in ignoreSinks is a person's word.
+		lostSinks := !writes && was.Wrote != "" && slices.Contains(missing, ws.Name) && len(ws.Spec.IgnoreSinks) == 0
+		if len(sources) == 0 || lostSinks {
 			continue
 		}
-		delivered, err := inputs.Delivered(ctx, r.Reader, &ws, ref, staged)
-		if err != nil {
-			// A named failure, such as a missing input, is one that the Workspace reports by itself.
-			if _, named := failure.As(err); !named {
-				return nil, fmt.Errorf("checking Workspace %q: %w", ws.Name, err)
-			}
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == ws.Name })
+		found := describe(ws, sources, f.now)
+		live, errLive := expected(ctx, secrets, ws, ref, stagedKeys(siblings))
+		newest, errNewest := expected(ctx, secrets, ws, ref, stagedKeys(append(siblings, rotation)))
+		if err := cmp.Or(errLive, errNewest); err != nil {
+			return nil, fmt.Errorf("checking Workspace %q: %w", ws.Name, err)
 		}
-		recipients = append(recipients, describe(&ws, sources, delivered))
+		found.logsIn, found.lacksLive = !writes, !within(live, ws.Status.Delivered)
+		found.delivered, found.rehearsed = within(newest, ws.Status.Delivered), within(newest, ws.Status.Rehearsed)
+		found.mustRehearse = found.mustRehearse || was.Rehearsal != ""
+		switch known := was.Wrote != "" || hasWritten(ws, sources); {
+		case !writes || !known:
+		case !found.lacksLive:
+			found.wrote = f.livePrint
+		case found.delivered:
+			found.wrote = f.stagedPrint
+		default:
+			found.wrote = unknownValue
+		}
+		recipients = append(recipients, found)
 	}
+	for _, name := range missing {
+		recipients = append(recipients, gone(f, name))
+	}
+	slices.SortFunc(recipients, func(a, b recipient) int { return strings.Compare(a.name, b.name) })
 	return recipients, nil
 }
 
-// resourceRecipients returns the Workspace of an ephemeral resource, or says what is missing.
-func resourceRecipients(rotation *v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) ([]recipient, error) {
+// hasWritten reports whether an apply has begun in which the sources could reach a sink.
+func hasWritten(ws *v1alpha1.Workspace, sources []string) bool {
+	return ws.Status.LastAppliedRun != "" || slices.ContainsFunc(sources, func(source string) bool { return inputs.HasSinks(ws, source) })
+}
+
+// expected is nothing if the Workspace cannot read its inputs, which it reports by itself.
+func expected(ctx context.Context, secrets client.Reader, ws *v1alpha1.Workspace, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey) ([]v1alpha1.SourceValue, error) {
+	values, err := inputs.Expected(ctx, secrets, ws, ref, staged)
+	if _, named := errors.AsType[*failure.Error](err); named {
+		return nil, nil
+	}
+	return values, client.IgnoreNotFound(err)
+}
+
+func within(values, reported []v1alpha1.SourceValue) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v v1alpha1.SourceValue) bool { return !slices.Contains(reported, v) })
+}
+
+// gone stands for a Workspace that must deliver the value and cannot. Its sinks stay as it left them.
+func gone(f facts, name string) recipient {
+	was := remembered(f.rotation, name)
+	wrote, withdrawn := was.Wrote, f.keptOther && f.stagedPrint == "" && f.rotation.Status.Step != v1alpha1.StepPreparing
+	if !was.Gone && wrote != "" && (withdrawn || wrote != cmp.Or(f.stagedPrint, f.livePrint)) {
+		// Its last Run may have written a value that it never reported.
+		wrote = unknownValue
+	}
+	why := fmt.Sprintf("Workspace %q must deliver the value, but is gone or no longer sends it to a sink: "+
+		"bring it back or, if nothing that it wrote needs the value, set spec.workspaces to a list without it", name)
+	return recipient{
+		name: name, gone: true, wrote: wrote, obstacle: why, failure: why,
+		delivered: wrote != "" && wrote == cmp.Or(f.stagedPrint, f.livePrint), lacksLive: wrote == "" || wrote != f.livePrint,
+	}
+}
+
+// resourceRecipients returns the Workspace of an ephemeral resource and its version of that, or says what is missing.
+func resourceRecipients(rotation *v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) ([]recipient, int64, error) {
 	resource := rotation.Spec.EphemeralResource
 	at := slices.IndexFunc(workspaces, func(ws v1alpha1.Workspace) bool { return ws.Name == resource.Workspace })
 	if at < 0 {
-		return nil, failure.New(v1alpha1.ReasonWorkspaceNotFound, "Workspace %q does not exist or is being deleted: create it", resource.Workspace)
+		return nil, 0, failure.New(v1alpha1.ReasonWorkspaceNotFound, "Workspace %q does not exist or is being deleted: create it", resource.Workspace)
 	}
 	ws := &workspaces[at]
-	if !slices.ContainsFunc(ws.Status.Rotations, func(entry v1alpha1.Rotation) bool { return entry.Source == resource.Address }) {
-		return nil, failure.New(v1alpha1.ReasonSourceNotFound,
+	at = slices.IndexFunc(ws.Status.Rotations, func(entry v1alpha1.Rotation) bool { return entry.Source == resource.Address })
+	if at < 0 {
+		return nil, 0, failure.New(v1alpha1.ReasonSourceNotFound,
 			"Workspace %q does not list %s in status.rotations: let it finish a run, and check that the block feeds a write-only attribute",
 			ws.Name, resource.Address)
 	}
 	trigger, triggered := rotation.Trigger()
-	return []recipient{describe(ws, []string{resource.Address}, !triggered || slices.Contains(ws.Status.Delivered, trigger))}, nil
+	found, entry := describe(ws, []string{resource.Address}, time.Time{}), ws.Status.Rotations[at]
+	found.delivered = entry.PendingVersion == 0 && (!triggered || slices.Contains(ws.Status.Delivered, trigger))
+	found.lacksLive = entry.PendingVersion > 0
+	return []recipient{found}, entry.Version, nil
 }
 
-func describe(ws *v1alpha1.Workspace, sources []string, delivered bool) recipient {
-	found := recipient{name: ws.Name, delivered: delivered}
+func describe(ws *v1alpha1.Workspace, sources []string, now time.Time) recipient {
+	found := recipient{name: ws.Name, busy: ws.Status.ActiveRun != ""}
+	if outputs := ws.Spec.WriteOutputsToSecret; outputs != nil && ws.Status.OutputsPending {
+		found.pendingOutputs = outputs.Name
+	}
+	found.windowClosed, _, _ = schedule.Closed(ws.Spec.Windows, true, now) // The Workspace reports a window that is wrong.
+	strict := ws.Spec.Strict != nil && ws.Spec.Strict.Secrets == v1alpha1.SecretsRefuse
+	found.mustRehearse = !ws.Spec.Open() || strict
 	ready := meta.FindStatusCondition(ws.Status.Conditions, v1alpha1.ReadyCondition)
 	if ready != nil && ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == ws.Generation {
 		switch reason := v1alpha1.Reason(ready.Reason); {
@@ -97,6 +202,8 @@ func describe(ws *v1alpha1.Workspace, sources []string, delivered bool) recipien
 			found.wait = fmt.Sprintf(" (%s)", reason)
 		default:
 			found.failure = fmt.Sprintf("Workspace %q: %s: %s", ws.Name, reason, ready.Message)
+			found.changeFails = onlyAChangeFails(reason, ws.Status) && !slices.ContainsFunc(sources, func(source string) bool { return !inputs.HasSinks(ws, source) })
+			found.mustRehearse = found.mustRehearse || found.changeFails
 		}
 	}
 	for _, entry := range ws.Status.Rotations {
@@ -106,7 +213,7 @@ func describe(ws *v1alpha1.Workspace, sources []string, delivered bool) recipien
 	}
 	if ws.Spec.Suspend {
 		found.obstacle = fmt.Sprintf("Workspace %q is suspended: resume it", ws.Name)
-		found.failure = found.obstacle
+		found.failure, found.changeFails = found.obstacle, false
 	}
 	if err := unreadable.Err(ws); err != nil {
 		found.obstacle, found.failure = err.Error(), err.Error()
@@ -114,10 +221,24 @@ func describe(ws *v1alpha1.Workspace, sources []string, delivered bool) recipien
 	return found
 }
 
+// onlyAChangeFails reports whether the failure is one that a rotation, which uses the last applied module, does not meet.
+func onlyAChangeFails(reason v1alpha1.Reason, status v1alpha1.WorkspaceStatus) bool {
+	failedSo := func(last *v1alpha1.RunSummary) bool {
+		return last != nil && last.Phase == v1alpha1.RunFailed && last.Reason == reason
+	}
+	if status.LastAppliedRun == "" || failedSo(status.LastRotation) {
+		return false
+	}
+	return (failedSo(status.LastApply) && status.LastApply.Basis != status.LastAppliedBasis) || slices.Contains([]v1alpha1.Reason{
+		v1alpha1.ReasonRefNotFound, v1alpha1.ReasonOutputNotFound, v1alpha1.ReasonDependencyCycle,
+		v1alpha1.ReasonOperationInvalid, v1alpha1.ReasonOutputsRefused, v1alpha1.ReasonPlanOnly,
+	}, reason)
+}
+
 func waitEndsByItself(reason v1alpha1.Reason, status v1alpha1.WorkspaceStatus) bool {
 	if reason == v1alpha1.ReasonPodNotStarted {
 		// An autoscaler may yet bring a node. If none comes, the Run fails.
 		return status.ActiveRun != "" && (status.LastRun == nil || status.LastRun.Reason != reason)
 	}
-	return reason == v1alpha1.ReasonQueued || reason == v1alpha1.ReasonDependencyNotReady || reason == v1alpha1.ReasonWindowClosed
+	return slices.Contains([]v1alpha1.Reason{v1alpha1.ReasonQueued, v1alpha1.ReasonDependencyNotReady, v1alpha1.ReasonWindowClosed, v1alpha1.ReasonAwaitingOthers}, reason)
 }

@@ -20,13 +20,14 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations/status,verbs=update
 // +kubebuilder:rbac:groups=silken.dev,resources=workspaces,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=patch
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const fieldOwner = client.FieldOwner("silken")
@@ -58,9 +59,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	p, err := r.step(ctx, rotation)
-	if err != nil {
-		p = failedPlan(rotation, err)
-	}
 	if !lostRace(err) {
 		err = errors.Join(err, r.report(ctx, rotation, p))
 	}
@@ -73,25 +71,38 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: p.wakeAfter}, nil
 }
 
-// step observes, decides and acts. The plan's status holds only if there is no error.
+// step observes, decides and acts. After an error, the plan only reports it.
 func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation) (plan, error) {
 	seen, err := r.observe(ctx, rotation, r.cachedWorkspaces)
 	if err != nil {
-		return plan{}, err
+		return failedPlan(rotation, err), err
 	}
 	p := decide(seen.facts)
 	if p.turningPoint {
 		// The cache may lag behind a Workspace applied in the same moment.
 		if seen, err = r.observe(ctx, rotation, r.liveWorkspaces); err != nil {
-			return plan{}, err
+			return failedPlan(rotation, err), err
 		}
 		p = decide(seen.facts)
 	}
-
 	r.restart(ctx, rotation, &p)
+	if err = r.act(ctx, seen, p); err != nil {
+		p = failedPlan(rotation, err)
+		p.noteDivergence(seen.facts)
+	}
+	return p, err
+}
+
+func (r *Reconciler) act(ctx context.Context, seen *observation, p plan) (err error) {
+	rotation := seen.rotation
 	switch p.action {
-	case stage:
-		err = r.stage(ctx, rotation, seen.live)
+	case propose, stage:
+		var value secret.Value
+		if value, err = r.propose(ctx, seen); err == nil && p.action == stage {
+			err = r.stage(ctx, rotation, value)
+		}
+	case release:
+		err = r.stage(ctx, rotation, secret.New(string(seen.keptIn.Data[rotation.Spec.SecretKeyRef.Key])))
 	case publish:
 		if err = publishValue(ctx, r.Client, rotation, seen.live, seen.staged); err == nil {
 			ctrl.LoggerFrom(ctx).Info("Published the staged value", "secret", rotation.Spec.SecretKeyRef.Name, "version", p.status.Version)
@@ -100,7 +111,10 @@ func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation
 		err = r.unstage(ctx, rotation)
 	case wait:
 	}
-	return p, err
+	if err == nil && p.discard {
+		err = r.remove(ctx, seen.keptIn, "Removed the kept values")
+	}
+	return err
 }
 
 // report stores the plan's status if it is new, and then tells of what happened.

@@ -18,15 +18,63 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/workloads"
 )
+
+// restart is one that is due.
+type restart struct {
+	v1alpha1.Workload
+	// early is true if another follows, once the outputs that the workload also reads are written.
+	early bool
+}
+
+// consumer is what a workload's pods read.
+type consumer struct{ secrets []string }
+
+func (r *Reconciler) observeConsumers(ctx context.Context, rotation *v1alpha1.SecretRotation) (map[v1alpha1.Workload]consumer, error) {
+	consumers := map[v1alpha1.Workload]consumer{}
+	for _, workload := range rotation.Status.PendingRestarts {
+		// One that cannot be read is named when it cannot be restarted either.
+		if found, err := workloads.Get(ctx, r.Reader, rotation.Namespace, workload); err == nil {
+			consumers[workload] = consumer{workloads.Secrets(&found.Template.Spec)}
+		}
+	}
+	return consumers, ctx.Err()
+}
+
+// chooseRestarts restarts only for a version that is stored, and only while the Secret holds that version:
+// a newer value in it has not been delivered yet. A workload that may read a Workspace's outputs waits for those too.
+func (d *decision) chooseRestarts() {
+	d.status.PendingRestarts = slices.DeleteFunc(d.status.PendingRestarts, func(w v1alpha1.Workload) bool { return !slices.Contains(d.spec.Restart, w) })
+	if d.completed || d.livePrint != d.status.Fingerprint {
+		return
+	}
+	for _, workload := range d.status.PendingRestarts {
+		reads := d.consumers[workload].secrets
+		readsLive := d.spec.SecretKeyRef != nil && slices.Contains(reads, d.spec.SecretKeyRef.Name)
+		due, now := restart{Workload: workload}, true
+		for _, r := range d.recipients {
+			if r.pendingOutputs != "" && (slices.Contains(reads, r.pendingOutputs) || (r.busy && !readsLive)) {
+				// A Workspace that has failed may be long about them, and the old value no longer works.
+				due.early, now = true, now && readsLive && !r.busy
+				d.awaitedOutputs = append(d.awaitedOutputs, fmt.Sprintf("Secret %q by Workspace %q", r.pendingOutputs, r.name))
+			}
+		}
+		if now {
+			d.restart = append(d.restart, due)
+		}
+	}
+	d.awaitedOutputs = slices.Compact(slices.Sorted(slices.Values(d.awaitedOutputs)))
+}
 
 // restart restarts the plan's workloads and records the outcome in the plan. One that fails holds back nothing else.
 func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotation, p *plan) {
 	var restarted, failures []string
-	for _, workload := range p.restart {
+	for _, due := range p.restart {
+		workload := due.Workload
 		name := fmt.Sprintf("%s %q", workload.Kind, workload.Name)
 		done := func(w v1alpha1.Workload) bool { return w == workload }
-		switch err := r.annotate(ctx, rotation, workload); {
+		switch err := r.annotate(ctx, rotation, due); {
 		case apierrors.IsNotFound(err) && rotation.Status.Version == 1:
 			// A consumer is often made only once its Secret is ready, and then starts with this value.
 			p.status.PendingRestarts = slices.DeleteFunc(p.status.PendingRestarts, done)
@@ -34,6 +82,7 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 			failures = append(failures, name+" does not exist: create it, or remove it from restart")
 		case err != nil:
 			failures = append(failures, fmt.Sprintf("%s cannot be restarted: %v", name, err))
+		case due.early:
 		default:
 			ctrl.LoggerFrom(ctx).Info("Restarted a consumer", "kind", workload.Kind, "consumer", workload.Name, "version", rotation.Status.Version)
 			restarted = append(restarted, name)
@@ -56,11 +105,14 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 }
 
 // annotate restarts a workload once for each version, however often it is called.
-func (r *Reconciler) annotate(ctx context.Context, rotation *v1alpha1.SecretRotation, workload v1alpha1.Workload) error {
+func (r *Reconciler) annotate(ctx context.Context, rotation *v1alpha1.SecretRotation, workload restart) error {
 	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: rotation.Namespace, Name: workload.Name}}
 	target.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(workload.Kind)))
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:"%s/%d"}}}}}`,
-		restartAnnotation(rotation), rotation.UID, rotation.Status.Version)
+	mark := fmt.Sprintf("%s/%d", rotation.UID, rotation.Status.Version)
+	if workload.early {
+		mark += "/early"
+	}
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, restartAnnotation(rotation), mark)
 	return r.Client.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), fieldOwner)
 }
 

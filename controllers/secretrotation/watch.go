@@ -74,6 +74,7 @@ func rotationSubjects(o client.Object) []string {
 	return []string{
 		subject(o.(*v1alpha1.SecretRotation)),
 		secretSubject(names.Staging(o.GetName())),
+		secretSubject(names.Kept(o.GetName())),
 		secretSubject(names.RotationKey(o.GetName())),
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/location"
-	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/schedule"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/source"
@@ -79,6 +78,7 @@ func (r *reconciliation) complete(ctx context.Context, f *facts, c *candidate) (
 	if err != nil {
 		return err
 	}
+	c.values = inputs.Listed(snapshot.Rotating(key))
 	c.rotated = rotated(r.ws.Status.Findings, snapshot.Fingerprints(key), c.target.Triggers)
 	if err := r.pinRevision(ctx, c, snapshot.SourceAuth, f.now); err != nil {
 		return err
@@ -103,13 +103,13 @@ func (r *reconciliation) addRotations(ctx context.Context, c *candidate, now tim
 		// The order is part of the digest.
 		slices.SortFunc(list.Items, func(a, b v1alpha1.SecretRotation) int { return cmp.Compare(a.Name, b.Name) })
 		for i := range list.Items {
-			c.addRotation(&list.Items[i], now)
+			c.addRotation(r.ws, &list.Items[i], now)
 		}
 	}
 	return nil
 }
 
-func (c *candidate) addRotation(rotation *v1alpha1.SecretRotation, now time.Time) {
+func (c *candidate) addRotation(ws *v1alpha1.Workspace, rotation *v1alpha1.SecretRotation, now time.Time) {
 	target, spec := &c.target, rotation.Spec
 	switch reason, _, _ := condition.Explanation(rotation.Status.Conditions); {
 	case reason == v1alpha1.ReasonRotationConflict:
@@ -119,9 +119,7 @@ func (c *candidate) addRotation(rotation *v1alpha1.SecretRotation, now time.Time
 		if asked && !slices.ContainsFunc(target.Triggers, func(t v1alpha1.SourceValue) bool { return t.Source == trigger.Source }) {
 			target.Triggers = append(target.Triggers, trigger)
 		}
-	case spec.Generate != nil && len(inputs.Readers(target.Configuration, *spec.SecretKeyRef)) > 0:
-		target.Staged = append(target.Staged, v1alpha1.StagedKey{SecretKeyRef: *spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: names.Staging(rotation.Name)}})
-	default:
+	case !inputs.Stage(target, ws, rotation):
 		return
 	}
 	if next := rotation.Status.NextRotationTime; next != nil && !spec.Suspend && next.After(now) && (c.nextRotation.IsZero() || next.Time.Before(c.nextRotation)) {

@@ -105,6 +105,7 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	if d.undecided {
 		return d.after, r.writeStatus(ctx)
 	}
+	r.ws.Status.Rehearsed = rehearsed(f, d)
 	return d.after, errors.Join(r.report(ctx, d.verdict), r.tidyRuns(ctx))
 }
 

@@ -43,6 +43,8 @@ type candidate struct {
 
 	target                      v1alpha1.Target
 	digest, targetDigest, basis string
+	// values identifies those of its variables that come from Secrets.
+	values []v1alpha1.SourceValue
 	// rotated is true if a source that has sinks has a value that they have not all accepted.
 	rotated bool
 	// nextRotation is the earliest that a SecretRotation has scheduled for one of its inputs, or zero.

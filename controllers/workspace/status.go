@@ -41,7 +41,7 @@ func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
 		if reason, _, _ := condition.Explanation(found.Conditions); reason != v1alpha1.ReasonReportInvalid || found.Rotations != nil {
 			status.Rotations = found.Rotations
 		}
-		status.Delivered = found.Delivered
+		status.Delivered, status.OutputsPending = found.Delivered, run.Spec.Configuration.WriteOutputsToSecret != nil
 	}
 	if !found.Phase.Ended() {
 		return told
@@ -69,7 +69,7 @@ func noteResults(ws *v1alpha1.Workspace, run *v1alpha1.Run) {
 		status.LastAppliedRun, status.LastAppliedRevision, status.LastAppliedBasis = run.Name, run.Spec.Revision, run.Spec.Basis
 	}
 	if found.OutputsReady {
-		status.OutputsRun = run.Name
+		status.OutputsRun, status.OutputsPending = run.Name, false
 	}
 }
 
@@ -200,6 +200,17 @@ func deliveries(before, after []v1alpha1.Rotation) []news {
 		}
 	}
 	return told
+}
+
+// rehearsed returns the values of a Workspace that has nothing left to wait for but the others.
+func rehearsed(f facts, d decision) []v1alpha1.SourceValue {
+	switch {
+	case d.verdict.Reason != v1alpha1.ReasonAwaitingOthers:
+		return nil
+	case f.applied != nil && f.applied.rotated:
+		return f.applied.values
+	}
+	return f.current.values
 }
 
 // setRotatable warns of a sink that the next value could not reach, before there is a next value.

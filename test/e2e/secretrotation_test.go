@@ -43,10 +43,12 @@ func TestAGeneratedValueIsDeliveredEverywhereThenPublishedThenConsumersRestart(t
 
 	mend := s.probe.Fail(probe.Update, "west", "the west is down")
 	s.requestRotation("db")
-	halfway := []v1alpha1.WorkspaceDelivery{{Name: "east", Delivered: true}, {Name: "west"}}
+	halfway := func(w v1alpha1.WorkspaceDelivery, name string) bool {
+		return w.Name == name && w.Delivered == (name == "east")
+	}
 	s.awaitRotation("db", "stuck halfway", func(status v1alpha1.SecretRotationStatus, ready metav1.Condition) bool {
 		return ready.Reason == string(v1alpha1.ReasonDeliveryFailed) && strings.Contains(ready.Message, "the west is down") &&
-			slices.Equal(status.Workspaces, halfway) && status.Version == 1 && status.PendingVersion == 2
+			slices.EqualFunc(status.Workspaces, []string{"east", "west"}, halfway) && status.Version == 1 && status.PendingVersion == 2
 	})
 	generated := watchFor(s.probe.Value("east", "value_wo"))
 	retry := s.probe.Hold(probe.Update, "west")

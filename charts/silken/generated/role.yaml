@@ -45,6 +45,7 @@ rules:
   - deployments
   - statefulsets
   verbs:
+  - get
   - patch
 - apiGroups:
   - events.k8s.io

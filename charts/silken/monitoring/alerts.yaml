@@ -18,6 +18,13 @@ groups:
           summary: A new secret value has not reached all of its sinks.
           description: "See: kubectl silken status --namespace {{ $labels.namespace }} {{ $labels.workspace }}"
 
+      - alert: SilkenSinkAhead
+        expr: max by (namespace, secretrotation) (silken_secretrotation_diverged) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A sink may hold a value that the live Secret lacks, so logins may fail, and the rotation is not moving.
+          description: "The Diverged condition has the way out: kubectl describe secretrotation --namespace {{ $labels.namespace }} {{ $labels.secretrotation }}"
+
       - alert: SilkenSecretRotationFailing
         expr: max by (namespace, secretrotation) (silken_secretrotation_state{state=~"Retrying|Stalled"})
         for: 15m

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
@@ -41,28 +42,58 @@ func (s *Snapshot) Rotating(key secret.Key) map[string]string {
 	return prints
 }
 
-// Delivered reports whether a Workspace has delivered the newest value of a Secret's key through every
+// Writes reports whether a Workspace may send a Secret's key to a sink. One that is known only to log in with it does not.
+// State shows where an ordinary variable goes, but Silken does not look.
+func Writes(ws *v1alpha1.Workspace, ref v1alpha1.KeyReference) bool {
+	return slices.ContainsFunc(Readers(ws.Spec.Configuration, ref), func(source string) bool {
+		return ws.Status.LastAppliedRun == "" || HasSinks(ws, source) ||
+			slices.ContainsFunc(ws.Spec.Vars, func(v v1alpha1.Var) bool { return Source(v.Name) == source })
+	})
+}
+
+// HasSinks reports whether a Workspace has found sinks for a source.
+func HasSinks(ws *v1alpha1.Workspace, source string) bool {
+	return slices.ContainsFunc(ws.Status.Rotations, func(r v1alpha1.Rotation) bool { return r.Source == source })
+}
+
+// Stage has a Workspace's target read the next value of a SecretRotation, and reports whether it writes one.
+// A Workspace that only logs in with a value sees it once it is published, and so after the writers.
+func Stage(target *v1alpha1.Target, ws *v1alpha1.Workspace, rotation *v1alpha1.SecretRotation) bool {
+	if rotation.Spec.Generate == nil || !Writes(ws, *rotation.Spec.SecretKeyRef) {
+		return false
+	}
+	holder := names.Staging(rotation.Name)
+	rehearses := func(w v1alpha1.WorkspaceDelivery) bool { return w.Name == ws.Name && w.Rehearsal != "" }
+	if rotation.Status.Step == v1alpha1.StepPreparing && slices.ContainsFunc(rotation.Status.Workspaces, rehearses) && ws.DeletionTimestamp.IsZero() {
+		holder, target.Rehearsal = names.Kept(rotation.Name), true
+	}
+	target.Staged = append(target.Staged, v1alpha1.StagedKey{SecretKeyRef: *rotation.Spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: holder}})
+	return true
+}
+
+// Expected returns what a Workspace reports once it has the newest value of a Secret's key through every
 // variable that reads it. Staged must hold all the staged keys of that Secret.
-func Delivered(ctx context.Context, from client.Reader, ws *v1alpha1.Workspace, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey) (bool, error) {
+func Expected(ctx context.Context, from client.Reader, ws *v1alpha1.Workspace, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey) ([]v1alpha1.SourceValue, error) {
 	key, err := ReadKey(ctx, from, ws.Namespace, ws.Name)
 	if err != nil {
-		return false, client.IgnoreNotFound(err)
+		return nil, err
 	}
 	readers := Readers(ws.Spec.Configuration, ref)
-	unrelated := func(variable string) bool { return !slices.Contains(readers, Source(variable)) }
 	only := v1alpha1.Configuration{
-		EphemeralVars: slices.DeleteFunc(slices.Clone(ws.Spec.EphemeralVars), func(v v1alpha1.EphemeralVar) bool { return unrelated(v.Name) }),
-		Vars:          slices.DeleteFunc(slices.Clone(ws.Spec.Vars), func(v v1alpha1.Var) bool { return unrelated(v.Name) }),
+		EphemeralVars: slices.DeleteFunc(slices.Clone(ws.Spec.EphemeralVars), func(v v1alpha1.EphemeralVar) bool { return !slices.Contains(readers, Source(v.Name)) }),
+		Vars:          slices.DeleteFunc(slices.Clone(ws.Spec.Vars), func(v v1alpha1.Var) bool { return !slices.Contains(readers, Source(v.Name)) }),
 	}
 	snapshot, err := Read(ctx, from, ws.Namespace, v1alpha1.Target{Configuration: only, Staged: staged})
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	missing := snapshot.Rotating(key)
-	for _, delivered := range ws.Status.Delivered {
-		if missing[delivered.Source] == delivered.Fingerprint {
-			delete(missing, delivered.Source)
-		}
+	return Listed(snapshot.Rotating(key)), nil
+}
+
+// Listed puts fingerprints in the form and order that status has.
+func Listed(prints map[string]string) (values []v1alpha1.SourceValue) {
+	for _, source := range slices.Sorted(maps.Keys(prints)) {
+		values = append(values, v1alpha1.SourceValue{Source: source, Fingerprint: prints[source]})
 	}
-	return len(missing) == 0, nil
+	return values
 }

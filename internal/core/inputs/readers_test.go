@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/inputs"
@@ -79,7 +80,9 @@ func TestAValueIsDeliveredOnceEveryReaderHasItsNewestForm(t *testing.T) {
 			for source, fingerprint := range delivered {
 				ws.Status.Delivered = append(ws.Status.Delivered, v1alpha1.SourceValue{Source: source, Fingerprint: fingerprint})
 			}
-			if got, err := inputs.Delivered(t.Context(), from, ws, password, target.Staged); got != c.want || !errors.Is(err, c.err) {
+			expected, err := inputs.Expected(t.Context(), from, ws, password, target.Staged)
+			got := err == nil && !slices.ContainsFunc(expected, func(v v1alpha1.SourceValue) bool { return !slices.Contains(ws.Status.Delivered, v) })
+			if got != c.want || !errors.Is(client.IgnoreNotFound(err), c.err) {
 				t.Errorf("got %v, %v; want %v, %v", got, err, c.want, c.err)
 			}
 		})

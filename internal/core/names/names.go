@@ -93,6 +93,9 @@ func RotationKey(rotation string) string { return "silken-rotation-" + shorten(r
 // Staging names the Secret in which a SecretRotation keeps a new value until it is published.
 func Staging(rotation string) string { return "silken-staged-" + shorten(rotation, stemLength) }
 
+// Kept names the Secret in which a SecretRotation keeps every value that it has generated, for as long as a sink may hold one that is not live.
+func Kept(rotation string) string { return "silken-kept-" + shorten(rotation, stemLength) }
+
 // Record names the record of a state in the stores that do not keep it beside that state.
 func Record(state v1alpha1.StateLocation) string {
 	if state.FromModule != "" {

@@ -142,3 +142,17 @@ tests:
             exp_annotations:
               summary: A Workspace's state holds secrets.
               description: "See: kubectl silken audit --namespace shop"
+
+  - name: a sink that is ahead of the live Secret is told at once
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_diverged{namespace="shop", secretrotation="db"}', values: '0 1 0'}
+    alert_rule_test:
+      - {alertname: SilkenSinkAhead, eval_time: 2m, exp_alerts: []}
+      - alertname: SilkenSinkAhead
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, secretrotation: db}
+            exp_annotations:
+              summary: A sink may hold a value that the live Secret lacks, so logins may fail, and the rotation is not moving.
+              description: "The Diverged condition has the way out: kubectl describe secretrotation --namespace shop db"

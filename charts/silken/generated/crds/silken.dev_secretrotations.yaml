@@ -129,7 +129,7 @@ spec:
                   rule: duration(self) >= duration('1s')
               previousKey:
                 description: PreviousKey is another key of the Secret that keeps the
-                  value last replaced.
+                  value last replaced by a generated one.
                 maxLength: 253
                 pattern: ^[-._a-zA-Z0-9]+$
                 type: string
@@ -197,6 +197,17 @@ spec:
                 maxLength: 64
                 pattern: ^[A-Za-z][A-Za-z0-9_+/-]*$
                 type: string
+              workspaces:
+                description: |-
+                  Workspaces must each deliver a value before it is published, beside any others that write it. Left out, they are
+                  those that ever have. One that is gone holds the rotation until it is taken off this list, which may be empty.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
             type: object
             x-kubernetes-validations:
             - message: set exactly one of secretKeyRef and ephemeralResource
@@ -213,16 +224,18 @@ spec:
                 for a Secret that something else writes, use maxAge
               rule: '!(has(self.schedule) || has(self.interval)) || has(self.generate)
                 || has(self.ephemeralResource)'
-            - message: previousKey needs generate, and must differ from secretKeyRef.key
-              rule: '!has(self.previousKey) || (has(self.generate) && has(self.secretKeyRef)
-                && self.previousKey != self.secretKeyRef.key)'
+            - message: previousKey needs secretKeyRef, and must differ from its key
+              rule: '!has(self.previousKey) || (has(self.secretKeyRef) && self.previousKey
+                != self.secretKeyRef.key)'
+            - message: workspaces needs secretKeyRef
+              rule: '!has(self.workspaces) || has(self.secretKeyRef)'
           status:
             default:
               observedGeneration: -1
             description: Status is what Silken has observed.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling, Stalled and Diverged.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -340,14 +353,30 @@ spec:
                 description: PendingVersion is the version being delivered, if any.
                 format: int64
                 type: integer
+              sourceVersion:
+                description: SourceVersion is the Workspace's version of an ephemeral
+                  resource that the current version stands for.
+                format: int64
+                type: integer
+              step:
+                description: Step is where the rotation in progress stands.
+                enum:
+                - Preparing
+                - Delivering
+                type: string
+              triggered:
+                description: Triggered is the last version that an ephemeral resource
+                  was asked for.
+                format: int64
+                type: integer
               version:
                 description: Version counts the values that have been delivered. The
                   adopted or first generated value is 1.
                 format: int64
                 type: integer
               workspaces:
-                description: Workspaces are those that read the value, and whether
-                  each has the newest one.
+                description: Workspaces are those that read the value or once wrote
+                  it, and whether each has the newest one.
                 items:
                   description: WorkspaceDelivery says whether a Workspace has the
                     newest value.
@@ -356,8 +385,23 @@ spec:
                       description: Delivered is true once all of its sinks have accepted
                         the value.
                       type: boolean
+                    gone:
+                      description: Gone is true if it must deliver the value, but
+                        does not exist or no longer sends the value to a sink.
+                      type: boolean
                     name:
                       description: Name of the Workspace.
+                      type: string
+                    rehearsal:
+                      description: Rehearsal is set while it must show, or has shown,
+                        that its plan for the new value passes its gates.
+                      enum:
+                      - Due
+                      - Passed
+                      type: string
+                    wrote:
+                      description: 'Wrote is set once it has sent a value to a sink:
+                        to the HMAC of the last one that it delivered, or to "unknown".'
                       type: string
                   required:
                   - delivered

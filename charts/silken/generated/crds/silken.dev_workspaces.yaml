@@ -3093,6 +3093,10 @@ spec:
                 description: OutputSecret names the Secret that Silken has filled
                   with outputs.
                 type: string
+              outputsPending:
+                description: OutputsPending is true from when an apply begins until
+                  that Secret has the outputs that follow from it.
+                type: boolean
               outputsRun:
                 description: OutputsRun names the Run that last read the outputs.
                 type: string
@@ -3179,6 +3183,29 @@ spec:
                 - message: set exactly one of s3, ssm and kubernetes
                   rule: '[has(self.s3), has(self.ssm), has(self.kubernetes)].exists_one(x,
                     x)'
+              rehearsed:
+                description: Rehearsed lists the values whose plan has passed the
+                  gates, while it waits for other Workspaces' approvals.
+                items:
+                  description: SourceValue identifies one value of a source without
+                    revealing it.
+                  properties:
+                    fingerprint:
+                      description: Fingerprint is an HMAC of a variable's value, or
+                        the token of an ephemeral resource's rotation.
+                      type: string
+                    source:
+                      description: Source is var.<name> or the address of an ephemeral
+                        resource.
+                      type: string
+                  required:
+                  - fingerprint
+                  - source
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - source
+                x-kubernetes-list-type: map
               rotations:
                 description: Rotations has an entry for each ephemeral source that
                   has sinks.
