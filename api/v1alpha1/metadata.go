@@ -23,6 +23,21 @@ const (
 	// CancelAnnotation stops the Run that it is on, whatever its value. Its Workspace does not retry it.
 	CancelAnnotation = "silken.dev/cancel"
 
+	// RollbackAnnotation has a SecretRotation undo the rotation in progress, or go back to the slot not yet retired, once for each new value.
+	RollbackAnnotation = "silken.dev/rollback"
+
+	// VerifyAnnotation has a SecretRotation check its live value, once for each new value.
+	VerifyAnnotation = "silken.dev/verify"
+
+	// RewriteAnnotation has a SecretRotation's Workspaces write the live value to its sinks again, once for each new value.
+	RewriteAnnotation = "silken.dev/rewrite"
+
+	// RewriteAnnotationPrefix, and a key's name, make an annotation of a Secret. When it changes, Workspaces deliver that key again.
+	RewriteAnnotationPrefix = "rewrite.silken.dev/"
+
+	// AcceptFromAnnotation lets the SecretRotation that it names, as namespace/name, write to the Secret that it is on.
+	AcceptFromAnnotation = "silken.dev/accept-from"
+
 	// InUseFinalizer holds a Secret or ConfigMap that a Workspace needs for its destroy.
 	InUseFinalizer = "silken.dev/in-use"
 
@@ -52,6 +67,8 @@ const (
 	DriftedCondition = "Drifted"
 	// DivergedCondition is present, and true, on a SecretRotation that is not moving while a sink may be ahead of the live Secret.
 	DivergedCondition = "Diverged"
+	// VerifiedCondition says, on a SecretRotation with verify, whether a pod has logged in with the live value.
+	VerifiedCondition = "Verified"
 	// RotatableCondition is false on a Workspace with a sink that a new value could not reach.
 	RotatableCondition = "Rotatable"
 )

@@ -17,11 +17,17 @@ const RestartAnnotationPrefix = "restart.silken.dev/"
 // +kubebuilder:validation:XValidation:rule="!has(self.generate) || has(self.secretKeyRef)",message="generate needs secretKeyRef"
 // +kubebuilder:validation:XValidation:rule="!(has(self.schedule) && has(self.interval))",message="set schedule or interval, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.timeZone) || has(self.schedule)",message="timeZone needs schedule"
-// +kubebuilder:validation:XValidation:rule="!(has(self.schedule) || has(self.interval)) || has(self.generate) || has(self.ephemeralResource)",message="a schedule or interval needs generate or ephemeralResource; for a Secret that something else writes, use maxAge"
+// +kubebuilder:validation:XValidation:rule="!(has(self.schedule) || has(self.interval)) || has(self.generate) || has(self.ephemeralResource) || has(self.slots)",message="a schedule or interval needs generate or ephemeralResource, or slots; for a Secret that something else writes, use maxAge"
 // +kubebuilder:validation:XValidation:rule="!has(self.previousKey) || (has(self.secretKeyRef) && self.previousKey != self.secretKeyRef.key)",message="previousKey needs secretKeyRef, and must differ from its key"
 // +kubebuilder:validation:XValidation:rule="!has(self.workspaces) || has(self.secretKeyRef)",message="workspaces needs secretKeyRef"
+// +kubebuilder:validation:XValidation:rule="has(self.secretKeyRef) || !(has(self.slots) || has(self.templates) || has(self.verify) || has(self.copyTo) || has(self.refreshMounts))",message="slots, templates, verify, copyTo and refreshMounts need secretKeyRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.slots) || self.slots.all(s, has(s.secretKeyRef) == has(self.generate))",message="give both slots a secretKeyRef and set generate, or give both a resource and leave generate out"
+// +kubebuilder:validation:XValidation:rule="!has(self.slots) || !has(self.secretKeyRef) || self.slots.all(s, !has(s.secretKeyRef) || s.secretKeyRef.name != self.secretKeyRef.name)",message="a slot's secretKeyRef must name another Secret than the one that consumers read"
+// +kubebuilder:validation:XValidation:rule="!has(self.slots) || !has(self.secretKeyRef) || self.slots.all(s, !has(s.outputs) || self.secretKeyRef.key in s.outputs)",message="a slot's outputs must have an entry for the key of secretKeyRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.retireAfter) || has(self.slots)",message="retireAfter needs slots"
+// +kubebuilder:validation:XValidation:rule="!has(self.rollbackAfter) || has(self.generate) || has(self.slots)",message="rollbackAfter needs generate or slots"
 type SecretRotationSpec struct {
-	// SecretKeyRef is the key to rotate.
+	// SecretKeyRef is the key to rotate. With slots, it has the active slot's value.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="what is rotated cannot change: make another SecretRotation"
 	// +optional
 	SecretKeyRef *KeyReference `json:"secretKeyRef,omitempty"`
@@ -30,6 +36,16 @@ type SecretRotationSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="what is rotated cannot change: make another SecretRotation"
 	// +optional
 	EphemeralResource *EphemeralResource `json:"ephemeralResource,omitempty"`
+
+	// Slots are two credentials that take turns, so that the one in use is never changed.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=2
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:XValidation:rule="size(self) != 2 || !has(self[0].secretKeyRef) || !has(self[1].secretKeyRef) || self[0].secretKeyRef != self[1].secretKeyRef",message="each slot needs a key of its own"
+	// +kubebuilder:validation:XValidation:rule="size(self) != 2 || !has(self[0].resource) || !has(self[1].resource) || self[0].resource != self[1].resource",message="each slot needs a resource of its own"
+	// +optional
+	Slots []Slot `json:"slots,omitempty"`
 
 	// Generate makes Silken generate each value. Leave it out if something else writes the Secret.
 	// +optional
@@ -40,6 +56,13 @@ type SecretRotationSpec struct {
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
 	// +optional
 	PreviousKey string `json:"previousKey,omitempty"`
+
+	// Templates are further keys of the Secret, made from its other keys: postgres://{{ .username }}:{{ .password | urlEscape }}@db.
+	// The functions are urlEscape, base64 and json.
+	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(key, key.matches('^[-._a-zA-Z0-9]{1,253}$'))",message="each name must be valid as a key of a Secret"
+	// +optional
+	Templates map[string]Text `json:"templates,omitempty"`
 
 	// Schedule is a five-field cron expression, or a name such as @monthly. Missed times collapse into one rotation.
 	// +kubebuilder:validation:MinLength=1
@@ -76,13 +99,50 @@ type SecretRotationSpec struct {
 	// +optional
 	Workspaces []string `json:"workspaces,omitzero"`
 
-	// Restart lists workloads to restart once a new value is delivered and published.
+	// Verify logs in with a value before it is published, and with the live one on request.
+	// +optional
+	Verify *Verify `json:"verify,omitempty"`
+
+	// Restart lists workloads to restart once a new value is delivered and published. Jobs and CronJobs are waited for instead.
 	// +listType=map
 	// +listMapKey=kind
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Restart []Workload `json:"restart,omitempty"`
+
+	// RestartSelector adds the workloads of the namespace that have these labels.
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="an empty selector would restart every workload: name a label"
+	// +optional
+	RestartSelector *metav1.LabelSelector `json:"restartSelector,omitempty"`
+
+	// RefreshMounts annotates the pods that mount the Secret, so that their files change at once and not within
+	// the kubelet's minute. With slots this is always done.
+	// +optional
+	RefreshMounts bool `json:"refreshMounts,omitempty"`
+
+	// CopyTo lists Secrets of other namespaces that get the keys which Silken writes.
+	// +listType=map
+	// +listMapKey=namespace
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=20
+	// +optional
+	CopyTo []Copy `json:"copyTo,omitempty"`
+
+	// RetireAfter is how long the old slot goes on working after the rollout has ended. The default is no longer than pods hold it.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration of at least 0s, such as 10m"
+	// +optional
+	RetireAfter *metav1.Duration `json:"retireAfter,omitempty"`
+
+	// RollbackAfter is how long delivery, the check or the rollout may each take. A rotation that overruns it, or whose check or
+	// rollout fails, is undone. Left out, it keeps trying. Waiting for approval does not count.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 15m"
+	// +optional
+	RollbackAfter *metav1.Duration `json:"rollbackAfter,omitempty"`
 
 	// Suspend stops new rotations. One that has begun finishes, so that the Secret and its sinks end equal.
 	// +optional
@@ -102,29 +162,52 @@ type EphemeralResource struct {
 	Address string `json:"address"`
 }
 
-// Generate describes generated values.
-type Generate struct {
-	// Length in characters.
-	// +kubebuilder:default=32
-	// +kubebuilder:validation:Minimum=8
-	// +kubebuilder:validation:Maximum=1024
-	// +optional
-	Length int32 `json:"length,omitempty"`
+// Verify says how to log in with a value.
+type Verify struct {
+	// PodTemplateRef names a PodTemplate that is written as the application is: wherever it names the live Secret,
+	// it gets the value to check. Exit status 0 passes.
+	PodTemplateRef LocalReference `json:"podTemplateRef"`
 
-	// Alphabet lists the printable ASCII characters to draw from. The default is letters and digits,
-	// which RDS and connection URLs accept as they are.
-	// +kubebuilder:validation:MinLength=2
-	// +kubebuilder:validation:MaxLength=256
-	// +kubebuilder:validation:Pattern=`^[!-~]+$`
+	// Timeout is how long a failing check is repeated before it counts as failed.
+	// +kubebuilder:default="2m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 2m"
 	// +optional
-	Alphabet string `json:"alphabet,omitempty"`
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// Interval is the time between checks of the live value. One that fails is written to its sinks again.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 1h"
+	// +optional
+	Interval *metav1.Duration `json:"interval,omitempty"`
 }
 
-// WorkloadKind is a kind that can be restarted.
-// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet
+// Copy is a Secret that follows the live one. It must exist, and have the annotation
+// silken.dev/accept-from: <namespace>/<SecretRotation>.
+type Copy struct {
+	// Namespace of the Secret.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Namespace string `json:"namespace"`
+
+	LocalReference `json:",inline"`
+
+	// Restart lists workloads of that namespace to restart. Each must use the Secret.
+	// +listType=map
+	// +listMapKey=kind
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Restart []Workload `json:"restart,omitempty"`
+}
+
+// WorkloadKind is a kind of consumer. A Rollout is Argo's.
+// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet;Rollout;CronJob;Job
 type WorkloadKind string
 
-// Workload is a consumer of the Secret in the same namespace.
+// Workload is a consumer of a Secret, in that Secret's namespace.
 type Workload struct {
 	// Kind of the workload.
 	Kind WorkloadKind `json:"kind"`
@@ -132,120 +215,9 @@ type Workload struct {
 	LocalReference `json:",inline"`
 }
 
-// SecretRotationStatus is what Silken has observed of a SecretRotation.
-type SecretRotationStatus struct {
-	// ObservedGeneration is the generation that the conditions describe.
-	// +optional
-	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-
-	// Conditions are Ready, Reconciling, Stalled and Diverged.
-	// +listType=map
-	// +listMapKey=type
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-
-	// Version counts the values that have been delivered. The adopted or first generated value is 1.
-	// +optional
-	Version int64 `json:"version,omitempty"`
-
-	// PendingVersion is the version being delivered, if any.
-	// +optional
-	PendingVersion int64 `json:"pendingVersion,omitempty"`
-
-	// Step is where the rotation in progress stands.
-	// +optional
-	Step RotationStep `json:"step,omitempty"`
-
-	// Generating is true from when Silken decides to generate the pending version until it has published it.
-	// +optional
-	Generating bool `json:"generating,omitempty"`
-
-	// PendingRequest is the value of the silken.dev/requested-at annotation that the pending version answers.
-	// +optional
-	PendingRequest string `json:"pendingRequest,omitempty"`
-
-	// PendingRestarts are the workloads that have yet to be restarted for the current version.
-	// +listType=atomic
-	// +optional
-	PendingRestarts []Workload `json:"pendingRestarts,omitempty"`
-
-	// Fingerprint is an HMAC of the current version's value, by which a change to the Secret is noticed.
-	// +optional
-	Fingerprint string `json:"fingerprint,omitempty"`
-
-	// Triggered is the last version that an ephemeral resource was asked for.
-	// +optional
-	Triggered int64 `json:"triggered,omitempty"`
-
-	// SourceVersion is the Workspace's version of an ephemeral resource that the current version stands for.
-	// +optional
-	SourceVersion int64 `json:"sourceVersion,omitempty"`
-
-	// LastRotationTime is when the current value took effect.
-	// +optional
-	LastRotationTime *metav1.Time `json:"lastRotationTime,omitempty"`
-
-	// NextRotationTime is when the schedule or interval next falls due.
-	// +optional
-	NextRotationTime *metav1.Time `json:"nextRotationTime,omitempty"`
-
-	// LastHandledRequest is the last value of the silken.dev/requested-at annotation that a rotation answered,
-	// by ending or by meeting a failure.
-	// +optional
-	LastHandledRequest string `json:"lastHandledRequest,omitempty"`
-
-	// Workspaces are those that read the value or once wrote it, and whether each has the newest one.
-	// +listType=map
-	// +listMapKey=name
-	// +optional
-	Workspaces []WorkspaceDelivery `json:"workspaces,omitempty"`
-}
-
-// WorkspaceDelivery says whether a Workspace has the newest value.
-type WorkspaceDelivery struct {
-	// Name of the Workspace.
-	Name string `json:"name"`
-
-	// Delivered is true once all of its sinks have accepted the value.
-	Delivered bool `json:"delivered"`
-
-	// Wrote is set once it has sent a value to a sink: to the HMAC of the last one that it delivered, or to "unknown".
-	// +optional
-	Wrote string `json:"wrote,omitempty"`
-
-	// Gone is true if it must deliver the value, but does not exist or no longer sends the value to a sink.
-	// +optional
-	Gone bool `json:"gone,omitempty"`
-
-	// Rehearsal is set while it must show, or has shown, that its plan for the new value passes its gates.
-	// +optional
-	Rehearsal Rehearsal `json:"rehearsal,omitempty"`
-}
-
-// Rehearsal is how far a Workspace's rehearsal has come.
-// +kubebuilder:validation:Enum=Due;Passed
-type Rehearsal string
-
-// The states of a rehearsal.
-const (
-	RehearsalDue    Rehearsal = "Due"
-	RehearsalPassed Rehearsal = "Passed"
-)
-
-// RotationStep is a step of a rotation.
-// +kubebuilder:validation:Enum=Preparing;Delivering
-type RotationStep string
-
-// The steps of a rotation.
-const (
-	// StepPreparing gets every approval before any Workspace writes.
-	StepPreparing RotationStep = "Preparing"
-	// StepDelivering sends the value to the sinks.
-	StepDelivering RotationStep = "Delivering"
-)
-
 // SecretRotation rotates a key of a Secret, or an ephemeral resource, in a safe order: stage the new value,
-// deliver it through every Workspace that reads it, publish it, and restart its consumers.
+// deliver it through every Workspace that writes it, verify it, publish it, and restart its consumers.
+// With two slots, the old credential works until no consumer holds it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -256,6 +228,8 @@ const (
 // +kubebuilder:printcolumn:name="Rotated",type=date,JSONPath=`.status.lastRotationTime`
 // +kubebuilder:printcolumn:name="Next",type=string,JSONPath=`.status.nextRotationTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Slot",type=string,JSONPath=`.status.activeSlot`,priority=1
+// +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.status.step`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type SecretRotation struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -96,6 +96,26 @@ func Staging(rotation string) string { return "silken-staged-" + shorten(rotatio
 // Kept names the Secret in which a SecretRotation keeps every value that it has generated, for as long as a sink may hold one that is not live.
 func Kept(rotation string) string { return "silken-kept-" + shorten(rotation, stemLength) }
 
+// Previous names the Secret in which a SecretRotation with no slots keeps the value that a rollback returns to.
+func Previous(rotation string) string { return "silken-previous-" + shorten(rotation, stemLength) }
+
+// Minted names the Secret in which Workspaces put the outputs of a SecretRotation's minted slots.
+func Minted(rotation string) string { return "silken-minted-" + shorten(rotation, stemLength) }
+
+// Check names a pod that logs in with a value, and the Secret from which it reads that. Each occasion has its own,
+// or a kubelet could serve the Secret before.
+func Check(rotation, occasion string) string {
+	return "silken-verify-" + shorten(strings.ReplaceAll(rotation, ".", "-"), stemLength-hashLength) + "-" + hash(occasion, hashLength)
+}
+
+// Rewrite names the annotation by which a Secret has one of its keys delivered again.
+func Rewrite(key string) string {
+	if len(validation.IsValidLabelValue(key)) > 0 {
+		key = hash(key, hashLength)
+	}
+	return v1alpha1.RewriteAnnotationPrefix + key
+}
+
 // Record names the record of a state in the stores that do not keep it beside that state.
 func Record(state v1alpha1.StateLocation) string {
 	if state.FromModule != "" {
