@@ -134,9 +134,16 @@ type WorkspaceStatus struct {
 	// +optional
 	OutputSecret string `json:"outputSecret,omitempty"`
 
-	// OutputsPending is true from when an apply begins until that Secret has the outputs that follow from it.
+	// OutputsPending is true from when an apply begins until that Secret, and those of minted slots, have the outputs that follow from it.
 	// +optional
 	OutputsPending bool `json:"outputsPending,omitempty"`
+
+	// Minted lists the slots of SecretRotations whose outputs the Workspace has written, or has found that it cannot.
+	// +listType=map
+	// +listMapKey=rotation
+	// +listMapKey=slot
+	// +optional
+	Minted []MintedSlot `json:"minted,omitempty"`
 
 	// Rehearsed lists the values whose plan has passed the gates, while it waits for other Workspaces' approvals.
 	// +listType=map
@@ -151,6 +158,23 @@ type WorkspaceStatus struct {
 
 	Obstacles `json:",inline"`
 	Findings  `json:",inline"`
+}
+
+// MintedSlot is a slot whose credential one of the Workspace's resources mints. That credential is in state.
+type MintedSlot struct {
+	// Rotation is the name of the SecretRotation.
+	Rotation string `json:"rotation"`
+
+	// Slot is the slot's name.
+	Slot string `json:"slot"`
+
+	// Token is that of the last renewal that has replaced the resource, and whose outputs are in the Secret silken-minted-<rotation>.
+	// +optional
+	Token string `json:"token,omitempty"`
+
+	// Problem says why that Secret does not have the slot's outputs.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // StateLocation identifies a state object.

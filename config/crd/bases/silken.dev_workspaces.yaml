@@ -3084,6 +3084,36 @@ spec:
                 required:
                 - id
                 type: object
+              minted:
+                description: Minted lists the slots of SecretRotations whose outputs
+                  the Workspace has written, or has found that it cannot.
+                items:
+                  description: MintedSlot is a slot whose credential one of the Workspace's
+                    resources mints. That credential is in state.
+                  properties:
+                    problem:
+                      description: Problem says why that Secret does not have the
+                        slot's outputs.
+                      type: string
+                    rotation:
+                      description: Rotation is the name of the SecretRotation.
+                      type: string
+                    slot:
+                      description: Slot is the slot's name.
+                      type: string
+                    token:
+                      description: Token is that of the last renewal that has replaced
+                        the resource, and whose outputs are in the Secret silken-minted-<rotation>.
+                      type: string
+                  required:
+                  - rotation
+                  - slot
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - rotation
+                - slot
+                x-kubernetes-list-type: map
               observedGeneration:
                 description: ObservedGeneration is the generation that the conditions
                   describe.
@@ -3095,7 +3125,8 @@ spec:
                 type: string
               outputsPending:
                 description: OutputsPending is true from when an apply begins until
-                  that Secret has the outputs that follow from it.
+                  that Secret, and those of minted slots, have the outputs that follow
+                  from it.
                 type: boolean
               outputsRun:
                 description: OutputsRun names the Run that last read the outputs.
