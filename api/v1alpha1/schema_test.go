@@ -106,7 +106,7 @@ func TestEveryLimitOfTheSchemasRefusesAValueJustOutsideIt(t *testing.T) {
 }
 
 func TestEveryCELRuleOfCreationHasACase(t *testing.T) {
-	cases := slices.Concat(configurationRules, workspaceRules, rotationRules)
+	cases := slices.Concat(configurationRules, workspaceRules, rotationRules, generateRules, slotRules, publishingRules)
 	eachField(t, func(kind string, f field) {
 		for _, validation := range f.schema.XValidations {
 			covers := func(r rule) bool { return r.refusal != accepted && strings.Contains(validation.Message, r.refusal) }

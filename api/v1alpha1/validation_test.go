@@ -198,7 +198,9 @@ var rotationRules = []rule{
 	{`timeZone: UTC`, "timeZone needs schedule"},
 	{`generate: null, interval: 1h`, "use maxAge"},
 	{`generate: null, schedule: "@daily"`, "use maxAge"},
-	{`previousKey: password`, "must differ from secretKeyRef.key"},
+	{`previousKey: password`, "must differ from its key"},
+	{ephemeral + `, previousKey: old`, "previousKey needs secretKeyRef"},
+	{ephemeral + `, workspaces: [db]`, "workspaces needs secretKeyRef"},
 	{`generate: null, previousKey: old`, accepted},
 	{`workspaces: []`, accepted},
 	{`workspaces: [Not_A_Name]`, "spec.workspaces[0]"},
@@ -206,6 +208,134 @@ var rotationRules = []rule{
 	{`maxAge: 1ms`, "at least 1s"},
 	{`generate: {alphabet: "a b"}`, "generate.alphabet"},
 	{`restart: [{kind: Deployment, name: a}, {kind: Deployment, name: a}]`, "Duplicate value"},
+}
+
+const (
+	slotA     = `name: a, secretKeyRef: {name: db-slots, key: a}`
+	slotB     = `name: b, secretKeyRef: {name: db-slots, key: b}`
+	resourceA = `resource: {workspace: iam, address: aws_iam_access_key.a}`
+	mintedA   = `name: a, ` + resourceA + `, outputs: {password: a_secret, username: a_id}`
+	mintedB   = `name: b, resource: {workspace: iam, address: aws_iam_access_key.b}, outputs: {password: b_secret, username: b_id}`
+	verify    = `podTemplateRef: {name: db-login}`
+)
+
+// slots and minted put a slot before a good one of the same sort.
+func slots(first string) string { return `slots: [{` + first + `}, {` + slotB + `}]` }
+func minted(first string) string {
+	return `generate: null, slots: [{` + first + `}, {` + mintedB + `}]`
+}
+func mintedBy(resource string) string {
+	return minted(`name: a, resource: {` + resource + `}, outputs: {password: a}`)
+}
+
+// numbered lists entries, each with its number in place of %d.
+func numbered(count int, format string) string {
+	entries := make([]string, count)
+	for i := range entries {
+		entries[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(entries, ", ")
+}
+
+var generateRules = []rule{
+	{`type: Password, alphabet: ab1, require: [Digit, Lower], length: 8`, accepted},
+	{`type: Hex, length: 1024`, accepted},
+	{`type: Base64`, accepted},
+	{`type: Ed25519`, accepted},
+	{`type: ECDSA`, accepted},
+	{`type: ECDSA, bits: 256`, accepted},
+	{`type: ECDSA, bits: 384`, accepted},
+	{`type: ECDSA, bits: 521`, accepted},
+	{`type: RSA, bits: 2048`, accepted},
+	{`type: RSA, bits: 3072`, accepted},
+	{`type: RSA, bits: 4096`, accepted},
+	{`type: DSA`, "generate.type"},
+	{`length: 7`, "generate.length"},
+	{`length: 1025`, "generate.length"},
+	{`type: Hex, alphabet: ab`, "are for type Password"},
+	{`type: RSA, require: [Digit]`, "are for type Password"},
+	{`require: [Space]`, "generate.require[0]"},
+	{`require: [Digit, Digit]`, "Duplicate value"},
+	{`bits: 256`, "bits is 256, 384 or 521"},
+	{`type: Ed25519, bits: 256`, "bits is 256, 384 or 521"},
+	{`type: ECDSA, bits: 2048`, "bits is 256, 384 or 521"},
+	{`type: RSA, bits: 521`, "bits is 256, 384 or 521"},
+	{`type: RSA, bits: 8192`, "generate.bits"},
+}
+
+var slotRules = []rule{
+	{`slots: [{` + slotA + `, data: {username: app_a}}, {` + slotB + `, data: {username: app_b}}],
+		generate: {length: 32, require: [Digit, Upper, Lower, Symbol]},
+		templates: {DATABASE_URL: "postgres://{{ .username }}:{{ .password | urlEscape }}@db:5432/app"},
+		workspaces: [db], verify: {` + verify + `, timeout: 2m}, restart: [{kind: Deployment, name: api}],
+		retireAfter: 10m, rollbackAfter: 15m, copyTo: [{namespace: shop, name: db, restart: [{kind: Deployment, name: api}]}]`, accepted},
+	{minted(mintedA) + `, interval: 720h, rollbackAfter: 1s, retireAfter: 0s`, accepted},
+	{minted(mintedA) + `, schedule: "@monthly"`, accepted},
+	{`slots: []`, "at least 2 items"},
+	{`slots: [{` + slotA + `}]`, "at least 2 items"},
+	{slots(slotA + `}, {name: c, secretKeyRef: ` + key), "at most 2 items"},
+	{slots(`name: b, secretKeyRef: ` + key), "Duplicate value"},
+	{slots(`name: A, secretKeyRef: ` + key), "slots[0].name"},
+	{slots(`name: ` + strings.Repeat("a", 33) + `, secretKeyRef: ` + key), "slots[0].name"},
+	{slots(`name: a`), "exactly one of secretKeyRef and resource"},
+	{slots(mintedA + `, secretKeyRef: ` + key), "exactly one of secretKeyRef and resource"},
+	{slots(slotA + `, outputs: {password: a}`), "resource and outputs go together"},
+	{minted(`name: a, ` + resourceA), "resource and outputs go together"},
+	{slots(mintedA), "give both slots a secretKeyRef"},
+	{minted(slotA), "give both slots a secretKeyRef"},
+	{`generate: null, ` + slots(slotA), "give both slots a secretKeyRef"},
+	{`slots: [{` + mintedA + `}, {` + mintedB + `}]`, "give both slots a secretKeyRef"},
+	{slots(`name: a, secretKeyRef: {name: db, key: a}`), "must name another Secret"},
+	{slots(`name: a, secretKeyRef: {name: db-slots, key: b}`), "a key of its own"},
+	{slots(`name: a, secretKeyRef: {name: other, key: b}`), accepted},
+	{mintedBy(`workspace: iam, address: aws_iam_access_key.b`), "a resource of its own"},
+	{mintedBy(`workspace: other, address: aws_iam_access_key.b`), accepted},
+	{mintedBy(`workspace: iam, address: 'module.keys[0].aws_iam_access_key.this["a b"]'`), accepted},
+	{mintedBy(`workspace: iam, address: aws_iam_access_key`), "resource.address"},
+	{mintedBy(`workspace: iam, address: "-a.b"`), "resource.address"},
+	{mintedBy(`workspace: other/iam, address: a.b`), "resource.workspace"},
+	{minted(`name: a, ` + resourceA + `, outputs: {username: a}`), "an entry for the key of secretKeyRef"},
+	{minted(`name: a, ` + resourceA + `, outputs: {password: a.b}`), "outputs.password"},
+	{minted(`name: a, ` + resourceA + `, outputs: {password: a, "a b": b}`), "valid as a key of a Secret"},
+	{minted(`name: a, ` + resourceA + `, outputs: {password: a, ` + numbered(16, "k%d: a") + `}`), "at most 16"},
+	{slots(slotA + `, data: {a/b: c}`), "valid as a key of a Secret"},
+	{slots(slotA + `, data: {` + numbered(17, "k%d: a") + `}`), "at most 16"},
+	{`retireAfter: 10m`, "retireAfter needs slots"},
+	{slots(slotA) + `, retireAfter: -1s`, "at least 0s"},
+	{slots(slotA) + `, retireAfter: 1d`, "at least 0s"},
+	{ephemeral + `, slots: [{` + mintedA + `}, {` + mintedB + `}]`, "refreshMounts need secretKeyRef"},
+}
+
+var publishingRules = []rule{
+	{`generate: null, templates: {.pgpass: "", tls.key: ` + strings.Repeat("a", 16384) + `}, refreshMounts: true`, accepted},
+	{`templates: {a: ` + strings.Repeat("a", 16385) + `}`, "templates.a"},
+	{`templates: {"a b": c}`, "valid as a key of a Secret"},
+	{`templates: {"": c}`, "valid as a key of a Secret"},
+	{`templates: {` + numbered(16, "k%d: a") + `}`, accepted},
+	{`templates: {` + numbered(17, "k%d: a") + `}`, "at most 16"},
+	{ephemeral + `, templates: {a: b}`, "refreshMounts need secretKeyRef"},
+	{ephemeral + `, verify: {` + verify + `}`, "refreshMounts need secretKeyRef"},
+	{ephemeral + `, copyTo: [{namespace: a, name: a}]`, "refreshMounts need secretKeyRef"},
+	{ephemeral + `, refreshMounts: true`, "refreshMounts need secretKeyRef"},
+	{`verify: {` + verify + `, timeout: 1s, interval: 1s}`, accepted},
+	{`verify: {}`, "podTemplateRef: Required"},
+	{`verify: {` + verify + `, timeout: 0s}`, "at least 1s, such as 2m"},
+	{`verify: {` + verify + `, interval: 1d}`, "at least 1s, such as 1h"},
+	{`rollbackAfter: 1s`, accepted},
+	{`rollbackAfter: 0s`, "at least 1s, such as 15m"},
+	{`generate: null, rollbackAfter: 15m`, "rollbackAfter needs generate or slots"},
+	{`restart: [{kind: StatefulSet, name: a}, {kind: Rollout, name: a}, {kind: CronJob, name: a}, {kind: Job, name: a}]`, accepted},
+	{`restart: [{kind: Pod, name: a}]`, "restart[0].kind"},
+	{`restartSelector: {matchLabels: {a: b}}`, accepted},
+	{`restartSelector: {matchExpressions: [{key: a, operator: Exists}]}`, accepted},
+	{`restartSelector: {}`, "an empty selector"},
+	{`restartSelector: {matchLabels: {}, matchExpressions: []}`, "an empty selector"},
+	{`copyTo: [` + numbered(20, "{namespace: n%d, name: a}") + `]`, accepted},
+	{`copyTo: [` + numbered(21, "{namespace: n%d, name: a}") + `]`, "at most 20"},
+	{`copyTo: [{namespace: a, name: a}, {namespace: a, name: a}]`, "Duplicate value"},
+	{`copyTo: [{name: a}]`, "namespace: Required"},
+	{`copyTo: [{namespace: a.b, name: a}]`, "copyTo[0].namespace"},
+	{`copyTo: [{namespace: a, name: a, restart: [{kind: Job, name: a}, {kind: Job, name: a}]}]`, "Duplicate value"},
 }
 
 // object merges part of a spec over a base, with null for a field to leave out.
@@ -263,6 +393,9 @@ func TestTheServerAcceptsGoodSpecsAndSaysWhatIsWrongWithBadOnes(t *testing.T) {
 		{run, "configuration: {%s}", configurationRules},
 		{run, "previous%s", []rule{{`RecordStore: {}`, "exactly one of s3, ssm and kubernetes"}}},
 		{rotation, "%s", rotationRules},
+		{rotation, "generate: {%s}", generateRules},
+		{rotation, "%s", slotRules},
+		{rotation, "%s", publishingRules},
 	} {
 		for _, r := range table.rules {
 			made := object(t, namespace, table.base, fmt.Sprintf(table.within, r.spec))
@@ -310,6 +443,7 @@ func TestDefaultsAreFilledIn(t *testing.T) {
 			"spec.approval": "Auto", "spec.drift": "Correct", "status.observedGeneration": "-1"},
 		rotation: {"spec.generate.length": "32", "status.observedGeneration": "-1"},
 		run:      {"status.phase": "Pending"},
+		`{kind: SecretRotation, spec: {secretKeyRef: ` + key + `, verify: {` + verify + `}}}`: {"spec.verify.timeout": "2m"},
 	} {
 		made := object(t, namespace, base, "")
 		if err := server.Client.Create(t.Context(), made); err != nil {
