@@ -11,6 +11,9 @@ import (
 // follows, as in SecretRotationLabel, and the value is its UID and version.
 const RestartAnnotationPrefix = "restart.silken.dev/"
 
+// RefreshAnnotationPrefix begins the annotation that makes a pod's kubelet read a mounted Secret again. Its value is the time.
+const RefreshAnnotationPrefix = "refresh.silken.dev/"
+
 // SecretRotationSpec says what is rotated, when, and what follows.
 // +kubebuilder:validation:XValidation:rule="has(self.secretKeyRef) != has(self.ephemeralResource)",message="set exactly one of secretKeyRef and ephemeralResource"
 // +kubebuilder:validation:XValidation:rule="has(self.secretKeyRef) == has(oldSelf.secretKeyRef)",message="what is rotated cannot change: make another SecretRotation"

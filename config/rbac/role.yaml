@@ -31,6 +31,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - podtemplates
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - serviceaccounts
   verbs:
   - create
@@ -46,7 +52,24 @@ rules:
   - statefulsets
   verbs:
   - get
+  - list
   - patch
+- apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  verbs:
+  - get
+  - list
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  - jobs
+  verbs:
+  - get
+  - list
 - apiGroups:
   - events.k8s.io
   resources:

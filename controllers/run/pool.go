@@ -156,7 +156,7 @@ func (r *Reconciler) dismiss(ctx context.Context, pod *corev1.Pod, options ...cl
 }
 
 func ownerOf(pod *corev1.Pod) string {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == "Run" {
 		return owner.Name
 	}
 	return ""

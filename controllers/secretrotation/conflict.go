@@ -2,10 +2,16 @@ package secretrotation
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // rival names the sibling that a SecretRotation must give way to, if any.
@@ -30,16 +36,51 @@ func rival(rotation *v1alpha1.SecretRotation, siblings []*v1alpha1.SecretRotatio
 	return holder(rotation)
 }
 
-// claims are what a SecretRotation takes charge of within its Secret or Workspace.
-func claims(rotation *v1alpha1.SecretRotation) []string {
-	switch spec := rotation.Spec; {
-	case spec.EphemeralResource != nil:
-		return []string{spec.EphemeralResource.Address}
-	case spec.PreviousKey != "":
-		return []string{spec.SecretKeyRef.Key, spec.PreviousKey}
-	default:
-		return []string{spec.SecretKeyRef.Key}
+// claims are the keys and resources that a SecretRotation takes charge of.
+func claims(rotation *v1alpha1.SecretRotation) (claimed []string) {
+	spec := rotation.Spec
+	if resource := spec.EphemeralResource; resource != nil {
+		return []string{workspaceSubject(resource.Workspace) + "/" + resource.Address}
 	}
+	for _, key := range managedKeys(spec) {
+		claimed = append(claimed, secretSubject(spec.SecretKeyRef.Name)+"/"+key)
+	}
+	for _, slot := range spec.Slots {
+		if resource := slot.Resource; resource != nil {
+			claimed = append(claimed, workspaceSubject(resource.Workspace)+"/"+resource.Address)
+		} else {
+			claimed = append(claimed, secretSubject(slot.SecretKeyRef.Name)+"/"+slot.SecretKeyRef.Key)
+		}
+	}
+	return claimed
+}
+
+// siblings returns the other SecretRotations that have to do with one of the same Secrets or Workspaces.
+func (r *Reconciler) siblings(ctx context.Context, rotation *v1alpha1.SecretRotation) (siblings []*v1alpha1.SecretRotation, err error) {
+	read := map[string]bool{rotation.Name: true}
+	for _, subject := range subjects(rotation) {
+		var list v1alpha1.SecretRotationList
+		if err := r.Client.List(ctx, &list, client.InNamespace(rotation.Namespace), client.MatchingFields{subjectIndex: subject}); err != nil {
+			return nil, fmt.Errorf("listing SecretRotations: %w", err)
+		}
+		for _, cached := range list.Items {
+			if read[cached.Name] {
+				continue
+			}
+			// Its status can decide which of the two gives way, and may have been written a moment ago.
+			// An unreadable one keeps its claim.
+			other := &v1alpha1.SecretRotation{}
+			if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(&cached), other); apierrors.IsNotFound(err) {
+				continue
+			} else if err != nil && unreadable.Err(other) == nil {
+				return nil, fmt.Errorf("reading SecretRotation %q: %w", cached.Name, err)
+			}
+			if other.DeletionTimestamp.IsZero() && slices.Contains(subjects(other), subject) {
+				siblings, read[other.Name] = append(siblings, other), true
+			}
+		}
+	}
+	return siblings, nil
 }
 
 // bySeniority orders by creation. That is known only to the second, within which one already at work comes first.

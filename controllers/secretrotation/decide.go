@@ -1,15 +1,15 @@
 package secretrotation
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/workloads"
 )
 
 // recheck covers what no watch reports: a window that opens, and the rehearsals of other SecretRotations.
@@ -37,23 +37,37 @@ func decide(f facts) plan {
 	}
 	d.dropWhatIsMoot()
 	switch {
-	case d.status.Generating:
-		d.advanceGenerated()
-	case d.stagedPrint != "":
+	case d.stagedPrint != "" && (!d.status.Generating || len(d.slots) > 0):
 		// Published or abandoned. It has to be gone before the next rotation, which would take it for its own.
 		d.action = unstage
+	case len(d.slots) > 0:
+		d.advanceSlots()
+	case d.status.Generating:
+		d.advanceGenerated()
 	default:
 		d.followValue()
-		d.startIfDue()
 	}
-	// A Run that is under way may have read a value that has since been withdrawn.
-	unsure := slices.ContainsFunc(d.writers(), func(r recipient) bool { return r.lacksLive || r.busy })
-	if d.kept && !f.rotation.Status.Generating && !d.status.Generating && (!d.keptOther || (d.stagedPrint == "" && !unsure)) {
+	if d.unrendered && d.action == wait {
+		d.action = render
+	}
+	d.followConsumers()
+	d.rollBackIfDue()
+	d.checkLive()
+	d.rewriteIfDue()
+	d.startIfDue()
+	if d.kept && !f.rotation.Status.Generating && !d.status.Generating && (!d.keptOther || (d.stagedPrint == "" && !d.unsure())) {
 		d.discard, d.turningPoint = true, d.turningPoint || d.keptOther
 	}
 	d.chooseRestarts()
+	d.chooseCopies()
+	d.record()
 	d.conclude()
 	return d.plan
+}
+
+// unsure reports whether a sink may hold a value other than the live one. A Run that is under way may have read one that has since been withdrawn.
+func (d *decision) unsure() bool {
+	return slices.ContainsFunc(d.writers(), func(r recipient) bool { return r.lacksLive || r.busy })
 }
 
 func (d *decision) giveWay() {
@@ -61,18 +75,34 @@ func (d *decision) giveWay() {
 	d.action = unstage
 	d.status.NextRotationTime, d.status.Step = nil, ""
 	d.verdict = condition.Stalled.Because(v1alpha1.ReasonRotationConflict,
-		"SecretRotation %q came first and rotates the same key or resource (previousKey counts): delete one of the two", d.rival)
+		"SecretRotation %q came first and rotates the same key or resource (previousKey, templates and slots count): delete one of the two", d.rival)
 }
 
 func (d *decision) dropWhatIsMoot() {
+	d.forgetSlots()
 	// A Secret applied just after its SecretRotation is adopted like one applied just before.
-	overtaken := d.status.Version == 0 && d.livePrint != "" && d.livePrint != d.stagedPrint
-	if d.status.Generating && (d.spec.Generate == nil || overtaken) {
+	overtaken := d.status.Version == 0 && d.livePrint != "" && d.livePrint != d.stagedPrint &&
+		!slices.ContainsFunc(d.slots, func(s slot) bool { return s.print == d.livePrint })
+	if d.status.Generating && (!d.rotates() || overtaken) {
+		d.status.Renewal = nil
 		d.clearPending()
 	}
-	if request := d.request(); request != "" && !d.rotates() {
-		d.status.LastHandledRequest = request
-		d.announce(corev1.EventTypeWarning, eventRequestIgnored, "There is nothing to generate: write the Secret, or set generate")
+	if v := d.status.Verification; v != nil && ((d.spec.Verify == nil && v.Pod == "" && !d.checkLeftovers) || (!d.status.Generating && v.Fingerprint != d.livePrint && d.spec.Verify != nil)) {
+		d.status.Verification = nil
+	} else if v != nil && d.spec.Verify == nil {
+		// It stays until its pod has gone.
+		d.status.Verification = &v1alpha1.Verification{Fingerprint: v.Fingerprint, StartedAt: v.StartedAt}
+	}
+	if !d.rotates() {
+		d.ignore(d.request(), &d.status.LastHandledRequest, "There is nothing to generate: write the Secret, or set generate")
+	}
+}
+
+// ignore answers a request, if there is one, by saying why nothing comes of it.
+func (d *decision) ignore(request string, handled *string, why string) {
+	if request != "" {
+		*handled = request
+		d.announce(corev1.EventTypeWarning, eventRequestIgnored, "%s", why)
 	}
 }
 
@@ -80,18 +110,32 @@ func (d *decision) advanceGenerated() {
 	switch {
 	case d.stagedPrint != "" && d.stagedPrint == d.livePrint:
 		// Published by a process that did not live to record it.
-		d.complete(d.stagedPrint)
+		d.completeStaged()
 	case d.immutable:
 		// The value can never be published, so the sinks have to return to the live one.
 		d.action = unstage
 	case d.stagedPrint == "":
 		d.prepare()
-	case d.allDelivered():
-		d.action = publish
-		d.complete(d.stagedPrint)
-	default:
+	case !d.allDelivered():
 		d.status.Step = v1alpha1.StepDelivering
+	case d.verified(d.stagedPrint):
+		d.action = publish
+		d.completeStaged()
 	}
+}
+
+func (d *decision) completeStaged() {
+	var replaced *v1alpha1.Replaced
+	if keepsPrevious(d.rotation) && d.status.LastRotationTime != nil {
+		replaced = &v1alpha1.Replaced{Since: *d.status.LastRotationTime}
+	}
+	d.complete(d.stagedPrint)
+	d.status.Replaced = replaced
+}
+
+// keepsPrevious reports whether the value that a staged one replaces is kept until the rollout has ended.
+func keepsPrevious(rotation *v1alpha1.SecretRotation) bool {
+	return rotation.Spec.RollbackAfter != nil && len(rotation.Spec.Slots) == 0 && rotation.Status.Rollback == nil
 }
 
 // prepare stages a value once no Workspace is known to stop short of it. With several, that takes rehearsing those that a gate could hold.
@@ -99,7 +143,7 @@ func (d *decision) prepare() {
 	writers := d.writers()
 	unproven := d.missing == nil && len(writers) > 1 && slices.ContainsFunc(writers, func(r recipient) bool { return r.mustRehearse && !r.rehearsed })
 	switch preparing := d.status.Step == v1alpha1.StepPreparing && d.kept; {
-	case d.cannotGenerate() != nil || d.hold():
+	case d.refusal != nil || d.hold():
 	case preparing && (unproven || d.othersPreparing):
 		d.wakeWithin(recheck)
 	case preparing:
@@ -114,7 +158,7 @@ func (d *decision) prepare() {
 
 // followValue tracks a value that is not staged: one that someone else wrote, or an ephemeral resource's.
 func (d *decision) followValue() {
-	if d.spec.SecretKeyRef != nil && (d.missing != nil || d.livePrint == d.status.Fingerprint) {
+	if d.spec.SecretKeyRef != nil && d.status.PendingVersion > 0 && (d.missing != nil || d.livePrint == d.status.Fingerprint) {
 		d.clearPending()
 	}
 	switch {
@@ -124,13 +168,13 @@ func (d *decision) followValue() {
 		d.count(1, d.livePrint)
 		d.announce(corev1.EventTypeNormal, eventAdopted, "Adopted the existing value as version 1")
 	case d.livePrint != d.status.Fingerprint && d.status.PendingVersion == 0 && !d.spec.Suspend:
-		d.status.PendingVersion = d.status.Version + 1
-		d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because the Secret changed", d.status.PendingVersion)
+		if d.begin(v1alpha1.RotationChanged, "the Secret changed"); len(d.slots) == 0 {
+			d.status.Replaced = nil
+		}
 	case d.status.SourceVersion == 0:
 		d.status.SourceVersion = d.sourceVersion
 	case d.sourceVersion > d.status.SourceVersion && d.status.PendingVersion == 0:
-		d.status.PendingVersion = d.status.Version + 1
-		d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because the Workspace wrote the sinks anew", d.status.PendingVersion)
+		d.begin(v1alpha1.RotationChanged, "the Workspace wrote the sinks anew")
 	}
 	if d.status.PendingVersion > 0 {
 		d.status.Step = v1alpha1.StepDelivering
@@ -140,79 +184,26 @@ func (d *decision) followValue() {
 	}
 }
 
-// startIfDue only records the intent. Staging waits until that is stored, so no crash can stage twice for one cause.
-func (d *decision) startIfDue() {
-	cause := d.due()
-	if cause == "" || !d.mayStart() || d.hold() {
-		return
-	}
-	d.turningPoint = true
-	d.status.PendingVersion, d.status.PendingRequest = d.status.Version+1, d.request()
-	d.status.Generating, d.status.Step = d.spec.Generate != nil, ""
-	if d.spec.EphemeralResource != nil {
-		d.status.Triggered = d.status.PendingVersion
-	}
-	d.forgetDeliveries()
-	d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because %s", d.status.PendingVersion, cause)
-}
-
-// due returns the cause for a rotation, or nothing.
-func (d *decision) due() string {
-	switch next, _ := d.next(); {
-	case d.missing != nil:
-		return "there is no value"
-	case d.request() != "":
-		return "it was requested"
-	case !next.IsZero() && !d.now.Before(next):
-		return "its time has come"
-	}
-	return ""
-}
-
-func (d *decision) mayStart() bool {
-	switch {
-	case d.spec.Suspend || d.completed:
-		return false
-	case d.spec.EphemeralResource != nil:
-		return d.missing == nil && d.status.PendingVersion == 0
-	}
-	// A generated value may supersede a person's that is still pending, since that one may be what sinks refuse.
-	return d.spec.Generate != nil && d.cannotGenerate() == nil
-}
-
-// hold reports whether a new value would reach only some sinks, which is an outage, and notes why.
-// Where there is no value yet, there is nothing to break.
-func (d *decision) hold() bool {
-	writers := d.writers()
-	// Where no sink has the live value, a new one may be the cure for a failure, and can break nothing more.
-	works := slices.ContainsFunc(writers, func(r recipient) bool { return !r.lacksLive })
-	for _, r := range writers {
-		switch {
-		case d.missing != nil:
-		case r.obstacle != "":
-			d.held = append(d.held, r.obstacle)
-		case r.failure != "" && !r.changeFails && works:
-			d.held = append(d.held, condition.Cut(r.failure, 1000))
-		case r.windowClosed && len(writers) > 1:
-			d.held = append(d.held, fmt.Sprintf("A window of Workspace %q holds rotations back", r.name))
-			d.wakeWithin(recheck)
-		}
-	}
-	return len(d.held) > 0
-}
-
 func (d *decision) complete(fingerprint string) {
 	d.turningPoint, d.completed = true, true
 	d.count(d.status.PendingVersion, fingerprint)
+	if d.status.Rollback != nil && d.status.Replaced != nil {
+		// The value is as old as it was.
+		d.status.LastRotationTime = new(d.status.Replaced.Since)
+	}
+	d.attempt().PublishedAt = cmp.Or(d.attempt().PublishedAt, new(d.stamp()))
 	d.acknowledge()
 	d.clearPending()
-	d.status.PendingRestarts = slices.Clone(d.spec.Restart)
+	if d.follows() {
+		d.status.Step, d.status.StepStartedAt, d.status.SwitchedAt = v1alpha1.StepRestarting, nil, new(d.stamp())
+	}
+	d.status.PendingRestarts = slices.DeleteFunc(slices.Clone(d.listed), func(w v1alpha1.Workload) bool { return !workloads.Restartable(w) })
 	d.announce(corev1.EventTypeNormal, eventRotated, "Version %d is delivered and in effect", d.status.Version)
 }
 
 func (d *decision) count(version int64, fingerprint string) {
 	d.status.Version, d.status.Fingerprint, d.status.SourceVersion = version, fingerprint, d.sourceVersion
-	d.status.LastRotationTime = &metav1.Time{Time: d.now.Truncate(time.Second)}
+	d.status.LastRotationTime = new(d.stamp())
 }
 
 func (d *decision) clearPending() {
@@ -237,19 +228,18 @@ func (f facts) allDelivered() bool {
 }
 
 // rotates reports whether Silken is what brings about new values.
-func (d *decision) rotates() bool { return d.spec.Generate != nil || d.spec.EphemeralResource != nil }
+func (d *decision) rotates() bool {
+	return d.spec.Generate != nil || d.spec.EphemeralResource != nil || len(d.slots) > 0
+}
 
-// request returns the token of a request that has not been answered.
-func (d *decision) request() string {
-	if token := d.rotation.Annotations[v1alpha1.RequestAnnotation]; token != d.status.LastHandledRequest {
+// token returns an annotation's value, unless that has been answered.
+func (d *decision) token(annotation, handled string) string {
+	if token := d.rotation.Annotations[annotation]; token != handled {
 		return token
 	}
 	return ""
 }
 
-func (d *decision) next() (time.Time, error) {
-	if d.status.LastRotationTime == nil {
-		return nextRotation(d.spec, d.now)
-	}
-	return nextRotation(d.spec, d.status.LastRotationTime.Time)
+func (d *decision) request() string {
+	return d.token(v1alpha1.RequestAnnotation, d.status.LastHandledRequest)
 }

@@ -6,11 +6,13 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/operator/workloads"
 )
 
 // atRest is a generating SecretRotation an hour after its version 3, which its one Workspace has.
@@ -20,7 +22,7 @@ func atRest() facts {
 		Version: 3, Fingerprint: "A", LastRotationTime: &metav1.Time{Time: now.Add(-time.Hour)},
 	}}
 	condition.Verdict{State: condition.Ready, Reason: v1alpha1.ReasonSucceeded}.Set(&rotation.Status.Conditions, 0)
-	return facts{rotation: rotation, now: now, livePrint: "A", recipients: []recipient{{name: "a", delivered: true, wrote: "A"}}}
+	return facts{rotation: rotation, now: now, livePrint: "A", listed: rotation.Spec.Restart, recipients: []recipient{{name: "a", delivered: true, wrote: "A"}}}
 }
 
 type change func(*facts)
@@ -49,10 +51,16 @@ func blocked(f *facts)   { f.recipients[0].obstacle = "suspended" }
 func suspended(f *facts) { f.rotation.Spec.Suspend = true }
 func watching(f *facts)  { f.rotation.Spec.Generate = nil }
 func owing(f *facts)     { f.rotation.Status.PendingRestarts = []v1alpha1.Workload{api} }
-func immutable(f *facts) { f.immutable = true }
+func immutable(f *facts) { f.immutable = true; judged(f) }
 func displaced(f *facts) { f.rival = "other" }
 func garbled(f *facts)   { f.rotation.Spec.Schedule = "often" }
-func monotone(f *facts)  { f.rotation.Spec.Generate.Alphabet = "aaa" }
+func monotone(f *facts)  { f.rotation.Spec.Generate.Alphabet = "aaa"; judged(f) }
+
+func judged(f *facts) {
+	seen := &observation{facts: *f, secrets: &secretsOnce{}, live: &corev1.Secret{Immutable: &f.immutable}}
+	judgeLive(seen)
+	f.refusal = seen.refusal
+}
 
 func resource(f *facts) {
 	f.rotation.Spec, f.rotation.Status.Fingerprint, f.livePrint = ephemeral(api), "", ""
@@ -187,7 +195,7 @@ func TestAConsumerOfOutputsIsRestartedOnceTheyAreWritten(t *testing.T) {
 	} {
 		f := atRest()
 		owing(&f)
-		f.recipients[0].pendingOutputs, f.recipients[0].busy, f.consumers = "out", c.busy, map[v1alpha1.Workload]consumer{api: {secrets: c.reads}}
+		f.recipients[0].pendingOutputs, f.recipients[0].busy, f.consumers = "out", c.busy, map[v1alpha1.Workload]consumer{api: {Workload: workloads.Workload{Secrets: c.reads}}}
 		p := decide(f)
 		if done := len(c.want) > 0 && !c.want[0].early; !slices.Equal(p.restart, c.want) || (p.verdict.State == condition.Ready) != done {
 			t.Errorf("%+v: got %+v and %+v", c, p.restart, p.verdict)

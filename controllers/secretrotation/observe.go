@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +17,6 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
-	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
 // facts are all that a decision rests on. They hold no secret value.
@@ -31,6 +30,13 @@ type facts struct {
 	// livePrint and stagedPrint are fingerprints of the key's values, empty where there is none.
 	livePrint, stagedPrint string
 	immutable              bool
+	// refusal says why no new value could be made, checked or published.
+	refusal error
+	// unrendered is true if a key that follows from others is out of date, and hasPrevious if the value before the live one is kept.
+	unrendered, hasPrevious bool
+	// rewritten is the last token by which the live value was delivered again.
+	rewritten string
+	slots     []slot
 	// kept is true if there is a Secret of kept values, and keptOther if it has one that is not the live value.
 	kept, keptOther bool
 	recipients      []recipient
@@ -38,16 +44,32 @@ type facts struct {
 	sourceVersion int64
 	// othersPreparing is true if another SecretRotation's rehearsals keep one of the recipients from applying.
 	othersPreparing bool
-	// consumers are the workloads that are due a restart.
+
+	checkPod       checkPod
+	checkLeftovers bool
+
+	// listed are the workloads of restart and restartSelector, and consumers what is known of them.
+	listed    []v1alpha1.Workload
 	consumers map[v1alpha1.Workload]consumer
+	copies    []copied
+	// following is true if consumers and pods have been looked at. oldPods and oldWorkspaces may have the value before the live one.
+	following     bool
+	oldPods       []oldPod
+	oldWorkspaces []string
 }
 
 // observation adds to the facts what acting on them takes.
 type observation struct {
 	facts
-	// live and keptIn are nil if the Secret does not exist.
-	live, keptIn *corev1.Secret
-	staged       secret.Value
+	secrets *secretsOnce
+	// live, keptIn and previous are nil if the Secret does not exist.
+	live, keptIn, previous *corev1.Secret
+	// credentials are the keys that each slot, or the staged value, would put in the live Secret.
+	credentials map[string]map[string][]byte
+	// targets are the Secrets of the copies.
+	targets   map[string]*corev1.Secret
+	template  corev1.PodTemplate
+	leftovers []client.Object
 }
 
 func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotation, list workspaceLister) (*observation, error) {
@@ -55,7 +77,10 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if err != nil {
 		return nil, err
 	}
-	seen := &observation{facts: facts{rotation: rotation, now: r.Clock.Now(), rival: rival(rotation, siblings)}}
+	seen := &observation{
+		facts:   facts{rotation: rotation, now: r.Clock.Now(), rival: rival(rotation, siblings)},
+		secrets: &secretsOnce{Reader: r.Reader, seen: map[string]*corev1.Secret{}}, credentials: map[string]map[string][]byte{}, targets: map[string]*corev1.Secret{},
+	}
 	if seen.rival != "" {
 		return seen, nil
 	}
@@ -63,42 +88,57 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if err != nil {
 		return nil, fmt.Errorf("listing Workspaces: %w", err)
 	}
-	if seen.consumers, err = r.observeConsumers(ctx, rotation); err != nil {
-		return nil, err
-	}
 	if rotation.Spec.EphemeralResource != nil {
 		seen.recipients, seen.sourceVersion, seen.missing = resourceRecipients(rotation, workspaces)
-		return seen, nil
-	}
-	secrets := &secretsOnce{Reader: r.Reader, seen: map[string]*corev1.Secret{}}
-	if err := r.observeSecrets(ctx, secrets, seen, siblings); err != nil {
+	} else if err := r.observeKey(ctx, seen, siblings, workspaces); err != nil {
 		return nil, err
 	}
-	if seen.recipients, err = keyRecipients(ctx, secrets, seen.facts, siblings, workspaces); err != nil {
-		return nil, err
+	return seen, r.observeConsumers(ctx, seen.secrets, seen, workspaces)
+}
+
+func (r *Reconciler) observeKey(ctx context.Context, seen *observation, siblings []*v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) error {
+	key, err := r.fingerprintKey(ctx, seen.rotation)
+	if err != nil {
+		return err
 	}
-	seen.othersPreparing, err = r.othersPreparing(ctx, rotation)
-	return seen, err
+	if err := observeSecrets(ctx, seen.secrets, seen, key, siblings); err != nil {
+		return err
+	}
+	if err := observeSlots(ctx, seen.secrets, seen, key, workspaces); err != nil {
+		return err
+	}
+	judgeLive(seen)
+	if seen.minted() {
+		seen.recipients = mintingRecipients(seen.facts, workspaces)
+	} else if seen.recipients, err = keyRecipients(ctx, seen.secrets, seen.facts, siblings, workspaces); err != nil {
+		return err
+	}
+	if seen.othersPreparing, err = r.othersPreparing(ctx, seen.rotation); err != nil {
+		return err
+	}
+	return r.observeCheck(ctx, seen)
 }
 
 // observeSecrets reads the staged values before the live one. A value is published before its staging Secret goes,
 // so in this order none is missed.
-func (r *Reconciler) observeSecrets(ctx context.Context, secrets *secretsOnce, seen *observation, siblings []*v1alpha1.SecretRotation) error {
+func observeSecrets(ctx context.Context, secrets *secretsOnce, seen *observation, key secret.Key, siblings []*v1alpha1.SecretRotation) error {
 	rotation, ref := seen.rotation, seen.rotation.Spec.SecretKeyRef
-	key, err := r.fingerprintKey(ctx, rotation)
-	if err != nil {
-		return err
-	}
 	for _, staged := range stagedKeys(siblings) {
 		if _, err := readSecret(ctx, secrets, rotation.Namespace, staged.StagingSecret.Name); err != nil {
 			return err
 		}
 	}
-	if seen.staged, err = readOwn(ctx, secrets, rotation, names.Staging(rotation.Name), ref.Key); err != nil {
+	staging, err := readOwn(ctx, secrets, rotation, names.Staging(rotation.Name), ref.Key)
+	if err != nil {
 		return err
 	}
-	if !seen.staged.Empty() {
-		seen.stagedPrint = key.Fingerprint(ref.Key, seen.staged)
+	if staging != nil {
+		seen.credentials[noSlot], seen.stagedPrint = staging.Data, key.Fingerprint(ref.Key, secret.New(string(staging.Data[ref.Key])))
+	}
+	if rotation.Spec.RollbackAfter != nil || rotation.Status.Replaced != nil || rotation.Status.Step != "" {
+		if seen.previous, err = readOwn(ctx, secrets, rotation, names.Previous(rotation.Name), ref.Key); err != nil {
+			return err
+		}
 	}
 	if seen.keptIn, err = readKept(ctx, secrets, rotation); err != nil {
 		return err
@@ -107,10 +147,9 @@ func (r *Reconciler) observeSecrets(ctx context.Context, secrets *secretsOnce, s
 		return err
 	}
 	live := cmp.Or(seen.live, &corev1.Secret{})
-	if seen.kept = seen.keptIn != nil; seen.kept {
-		seen.keptOther = len(seen.keptIn.Data) != 1 || !bytes.Equal(seen.keptIn.Data[ref.Key], live.Data[ref.Key])
+	if seen.kept, seen.hasPrevious = seen.keptIn != nil, seen.previous != nil; seen.kept {
+		seen.keptOther = !maps.EqualFunc(seen.keptIn.Data, valueKeys(rotation.Spec.Generate, *ref, live.Data[ref.Key]), bytes.Equal)
 	}
-	seen.immutable = ptr.Deref(live.Immutable, false)
 	switch value := secret.New(string(live.Data[ref.Key])); {
 	case seen.live == nil:
 		seen.missing = failure.New(v1alpha1.ReasonSecretNotFound, "Secret %q does not exist: create it, or set generate", ref.Name)
@@ -120,6 +159,23 @@ func (r *Reconciler) observeSecrets(ctx context.Context, secrets *secretsOnce, s
 		seen.livePrint = key.Fingerprint(ref.Key, value)
 	}
 	return nil
+}
+
+// judgeLive finds what is wrong with the live Secret, or would be with the next value.
+func judgeLive(seen *observation) {
+	rotation, live := seen.rotation, cmp.Or(seen.live, &corev1.Secret{})
+	seen.immutable = ptr.Deref(live.Immutable, false)
+	if seen.refusal = cannotCompose(rotation.Spec, seen.live); seen.immutable && (rotation.Spec.Generate != nil || len(seen.slots) > 0) {
+		seen.refusal = failure.Permanent(v1alpha1.ReasonPublishFailed, "Secret %q is immutable: replace it with one that is not", live.Name)
+	}
+	if seen.livePrint == "" || seen.refusal != nil {
+		return
+	}
+	// A template may need a key that only the first switch brings.
+	next, err := compose(rotation, seen.live, nil)
+	seen.unrendered = err == nil && !maps.EqualFunc(next.Data, live.Data, bytes.Equal)
+	ref := slotRef(rotation, rotation.Status.ActiveSlot)
+	seen.rewritten = cmp.Or(seen.secrets.seen[ref.Name], live).Annotations[names.Rewrite(ref.Key)]
 }
 
 // othersPreparing looks for a rehearsal of another SecretRotation that is still due, and that one of this one's Workspaces waits for.
@@ -136,44 +192,4 @@ func (r *Reconciler) othersPreparing(ctx context.Context, rotation *v1alpha1.Sec
 		return other.Name != rotation.Name && slices.ContainsFunc(other.Status.Workspaces, shared) &&
 			slices.ContainsFunc(other.Status.Workspaces, func(w v1alpha1.WorkspaceDelivery) bool { return w.Rehearsal == v1alpha1.RehearsalDue })
 	}), err
-}
-
-// siblings returns the other SecretRotations of the same Secret or Workspace.
-func (r *Reconciler) siblings(ctx context.Context, rotation *v1alpha1.SecretRotation) ([]*v1alpha1.SecretRotation, error) {
-	var list v1alpha1.SecretRotationList
-	if err := r.Client.List(ctx, &list, client.InNamespace(rotation.Namespace), client.MatchingFields{subjectIndex: subject(rotation)}); err != nil {
-		return nil, fmt.Errorf("listing SecretRotations: %w", err)
-	}
-	var siblings []*v1alpha1.SecretRotation
-	for _, cached := range list.Items {
-		if cached.Name == rotation.Name {
-			continue
-		}
-		// Its status can decide which of the two gives way, and may have been written a moment ago.
-		// An unreadable one keeps its claim.
-		other := &v1alpha1.SecretRotation{}
-		if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(&cached), other); apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil && unreadable.Err(other) == nil {
-			return nil, fmt.Errorf("reading SecretRotation %q: %w", cached.Name, err)
-		}
-		if other.DeletionTimestamp.IsZero() && subject(other) == subject(rotation) {
-			siblings = append(siblings, other)
-		}
-	}
-	return siblings, nil
-}
-
-// stagedKeys lists where Workspaces look for the next values of one Secret.
-func stagedKeys(rotations []*v1alpha1.SecretRotation) (staged []v1alpha1.StagedKey) {
-	for _, rotation := range rotations {
-		holder := names.Staging(rotation.Name)
-		if rotation.Status.Step == v1alpha1.StepPreparing {
-			holder = names.Kept(rotation.Name)
-		}
-		if rotation.Spec.Generate != nil {
-			staged = append(staged, v1alpha1.StagedKey{SecretKeyRef: *rotation.Spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: holder}})
-		}
-	}
-	return staged
 }

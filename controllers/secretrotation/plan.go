@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
@@ -24,7 +25,11 @@ const (
 	stage
 	publish
 	unstage
+	// render brings the keys that follow from others up to date.
+	render
 )
+
+const noSlot = ""
 
 // Reasons of events. A failure's event has the reason of its condition.
 const (
@@ -32,6 +37,8 @@ const (
 	eventStarted        = "RotationStarted"
 	eventRotated        = "Rotated"
 	eventRestarted      = "Restarted"
+	eventRetired        = "Retired"
+	eventRewriting      = "Rewriting"
 	eventRequestIgnored = "RequestIgnored"
 )
 
@@ -40,9 +47,18 @@ type event struct{ eventType, reason, note string }
 // plan is what to do now, and what to report once that is done.
 type plan struct {
 	action action
+	// from is the slot that is published, or noSlot for the staged value.
+	from  string
+	fills []fill
+	// rewrite is a token that has the Workspaces deliver the live value again.
+	rewrite string
+	// startCheck is true if the pod that status names is to be made.
+	startCheck bool
 	// discard is true if no sink can hold a kept value that is not live.
 	discard bool
 	restart []restart
+	copy    []copied
+	refresh []client.ObjectKey
 	// turningPoint is true if the plan starts or completes a rotation, and so must not rest on a cache.
 	turningPoint bool
 
@@ -96,7 +112,8 @@ func startingStatus(rotation *v1alpha1.SecretRotation) v1alpha1.SecretRotationSt
 	}
 	if len(status.Conditions) == 0 {
 		// A request that comes with a new object was answered before, in a backup or another cluster.
-		status.LastHandledRequest = rotation.Annotations[v1alpha1.RequestAnnotation]
+		status.LastHandledRequest, status.LastHandledRollback = rotation.Annotations[v1alpha1.RequestAnnotation], rotation.Annotations[v1alpha1.RollbackAnnotation]
+		status.LastHandledVerify, status.LastHandledRewrite = rotation.Annotations[v1alpha1.VerifyAnnotation], rotation.Annotations[v1alpha1.RewriteAnnotation]
 	}
 	return status
 }

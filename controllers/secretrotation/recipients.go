@@ -51,9 +51,19 @@ type recipient struct {
 // workspaceLister returns at least the Workspaces that have to do with a SecretRotation.
 type workspaceLister func(context.Context, *v1alpha1.SecretRotation) ([]v1alpha1.Workspace, error)
 
-func (r *Reconciler) cachedWorkspaces(ctx context.Context, rotation *v1alpha1.SecretRotation) ([]v1alpha1.Workspace, error) {
-	return listWorkspaces(ctx, r.Client, client.InNamespace(rotation.Namespace), client.MatchingFields{subjectIndex: subject(rotation)})
+func (r *Reconciler) cachedWorkspaces(ctx context.Context, rotation *v1alpha1.SecretRotation) (all []v1alpha1.Workspace, err error) {
+	for _, subject := range subjects(rotation) {
+		found, err := listWorkspaces(ctx, r.Client, client.InNamespace(rotation.Namespace), client.MatchingFields{subjectIndex: subject})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, byName)
+	return slices.CompactFunc(all, func(a, b v1alpha1.Workspace) bool { return a.Name == b.Name }), nil
 }
+
+func byName(a, b v1alpha1.Workspace) int { return strings.Compare(a.Name, b.Name) }
 
 func (r *Reconciler) liveWorkspaces(ctx context.Context, rotation *v1alpha1.SecretRotation) ([]v1alpha1.Workspace, error) {
 	return listWorkspaces(ctx, r.Reader, client.InNamespace(rotation.Namespace))
@@ -65,7 +75,7 @@ func listWorkspaces(ctx context.Context, from client.Reader, options ...client.L
 	if err := from.List(ctx, &list, options...); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(list.Items, func(a, b v1alpha1.Workspace) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(list.Items, byName)
 	return slices.DeleteFunc(list.Items, func(ws v1alpha1.Workspace) bool { return !ws.DeletionTimestamp.IsZero() }), nil
 }
 
@@ -93,10 +103,10 @@ func remembered(rotation *v1alpha1.SecretRotation, workspace string) v1alpha1.Wo
 }
 
 func keyRecipients(ctx context.Context, secrets client.Reader, f facts, siblings []*v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) (recipients []recipient, err error) {
-	rotation, ref, missing := f.rotation, *f.rotation.Spec.SecretKeyRef, slices.Clone(owed(f.rotation))
+	rotation, refs, missing := f.rotation, writtenKeys(f.rotation.Spec), slices.Clone(owed(f.rotation))
 	for i := range workspaces {
 		ws := &workspaces[i]
-		sources, was, writes := inputs.Readers(ws.Spec.Configuration, ref), remembered(rotation, ws.Name), inputs.Writes(ws, ref)
+		sources, was, writes := inputs.Readers(ws.Spec.Configuration, refs...), remembered(rotation, ws.Name), inputs.Writes(ws, refs...)
 		// A sink that has left the module may live on without it. One in ignoreSinks is a person's word.
 		lostSinks := !writes && was.Wrote != "" && slices.Contains(missing, ws.Name) && len(ws.Spec.IgnoreSinks) == 0
 		if len(sources) == 0 || lostSinks {
@@ -104,8 +114,8 @@ func keyRecipients(ctx context.Context, secrets client.Reader, f facts, siblings
 		}
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == ws.Name })
 		found := describe(ws, sources, f.now)
-		live, errLive := expected(ctx, secrets, ws, ref, stagedKeys(siblings))
-		newest, errNewest := expected(ctx, secrets, ws, ref, stagedKeys(append(siblings, rotation)))
+		live, errLive := expected(ctx, secrets, ws, refs, stagedKeys(siblings))
+		newest, errNewest := expected(ctx, secrets, ws, refs, stagedKeys(append(siblings, rotation)))
 		if err := cmp.Or(errLive, errNewest); err != nil {
 			return nil, fmt.Errorf("checking Workspace %q: %w", ws.Name, err)
 		}
@@ -115,7 +125,7 @@ func keyRecipients(ctx context.Context, secrets client.Reader, f facts, siblings
 		switch known := was.Wrote != "" || hasWritten(ws, sources); {
 		case !writes || !known:
 		case !found.lacksLive:
-			found.wrote = f.livePrint
+			found.wrote = f.sinkPrint()
 		case found.delivered:
 			found.wrote = f.stagedPrint
 		default:
@@ -130,14 +140,38 @@ func keyRecipients(ctx context.Context, secrets client.Reader, f facts, siblings
 	return recipients, nil
 }
 
+// writtenKeys are those that Workspaces send to sinks: the live one, or both slots'.
+func writtenKeys(spec v1alpha1.SecretRotationSpec) []v1alpha1.KeyReference {
+	if len(spec.Slots) == 0 {
+		return spec.Generate.Keys(*spec.SecretKeyRef)
+	}
+	return slices.Concat(spec.Generate.Keys(*spec.Slots[0].SecretKeyRef), spec.Generate.Keys(*spec.Slots[1].SecretKeyRef))
+}
+
+// sinkPrint identifies the values of those keys.
+func (f facts) sinkPrint() string {
+	if len(f.slots) == 0 {
+		return f.livePrint
+	}
+	return f.slots[0].print + f.slots[1].print
+}
+
+// stagedKeys lists where Workspaces look for next values.
+func stagedKeys(rotations []*v1alpha1.SecretRotation) (staged []v1alpha1.StagedKey) {
+	for _, rotation := range rotations {
+		staged = append(staged, inputs.StagedKeys(rotation, rotation.Status.Step == v1alpha1.StepPreparing)...)
+	}
+	return staged
+}
+
 // hasWritten reports whether an apply has begun in which the sources could reach a sink.
 func hasWritten(ws *v1alpha1.Workspace, sources []string) bool {
 	return ws.Status.LastAppliedRun != "" || slices.ContainsFunc(sources, func(source string) bool { return inputs.HasSinks(ws, source) })
 }
 
 // expected is nothing if the Workspace cannot read its inputs, which it reports by itself.
-func expected(ctx context.Context, secrets client.Reader, ws *v1alpha1.Workspace, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey) ([]v1alpha1.SourceValue, error) {
-	values, err := inputs.Expected(ctx, secrets, ws, ref, staged)
+func expected(ctx context.Context, secrets client.Reader, ws *v1alpha1.Workspace, refs []v1alpha1.KeyReference, staged []v1alpha1.StagedKey) ([]v1alpha1.SourceValue, error) {
+	values, err := inputs.Expected(ctx, secrets, ws, staged, refs...)
 	if _, named := errors.AsType[*failure.Error](err); named {
 		return nil, nil
 	}
@@ -152,7 +186,7 @@ func within(values, reported []v1alpha1.SourceValue) bool {
 func gone(f facts, name string) recipient {
 	was := remembered(f.rotation, name)
 	wrote, withdrawn := was.Wrote, f.keptOther && f.stagedPrint == "" && f.rotation.Status.Step != v1alpha1.StepPreparing
-	if !was.Gone && wrote != "" && (withdrawn || wrote != cmp.Or(f.stagedPrint, f.livePrint)) {
+	if !was.Gone && wrote != "" && (withdrawn || wrote != cmp.Or(f.stagedPrint, f.sinkPrint())) {
 		// Its last Run may have written a value that it never reported.
 		wrote = unknownValue
 	}
@@ -160,7 +194,7 @@ func gone(f facts, name string) recipient {
 		"bring it back or, if nothing that it wrote needs the value, set spec.workspaces to a list without it", name)
 	return recipient{
 		name: name, gone: true, wrote: wrote, obstacle: why, failure: why,
-		delivered: wrote != "" && wrote == cmp.Or(f.stagedPrint, f.livePrint), lacksLive: wrote == "" || wrote != f.livePrint,
+		delivered: wrote != "" && wrote == cmp.Or(f.stagedPrint, f.sinkPrint()), lacksLive: wrote == "" || wrote != f.sinkPrint(),
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package secretrotation rotates a Secret's key or an ephemeral resource: stage, deliver, publish, restart.
+// Package secretrotation rotates a Secret's key or an ephemeral resource: stage, deliver, verify, publish, restart.
+// With two slots it renews the idle one in place of staging, and ends by retiring the other.
 //
 // Each step follows from the stored status and can be repeated, and the status that allows a step is
 // stored before that step is taken. So the process may die between any two writes.
@@ -11,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -20,14 +22,17 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
-	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations/status,verbs=update
 // +kubebuilder:rbac:groups=silken.dev,resources=workspaces,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;patch
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=podtemplates,verbs=get
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;patch
+// +kubebuilder:rbac:groups=argoproj.io,resources=rollouts,verbs=get;list;patch
+// +kubebuilder:rbac:groups=batch,resources=cronjobs;jobs,verbs=get;list
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const fieldOwner = client.FieldOwner("silken")
@@ -86,33 +91,63 @@ func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation
 		p = decide(seen.facts)
 	}
 	r.restart(ctx, rotation, &p)
-	if err = r.act(ctx, seen, p); err != nil {
+	r.copyOut(ctx, seen, &p)
+	if err = r.act(ctx, seen, &p); err != nil {
 		p = failedPlan(rotation, err)
 		p.noteDivergence(seen.facts)
 	}
 	return p, err
 }
 
-func (r *Reconciler) act(ctx context.Context, seen *observation, p plan) (err error) {
+// act does the plan's writes that a later step rests on.
+func (r *Reconciler) act(ctx context.Context, seen *observation, p *plan) (err error) {
 	rotation := seen.rotation
 	switch p.action {
 	case propose, stage:
-		var value secret.Value
+		var value []byte
 		if value, err = r.propose(ctx, seen); err == nil && p.action == stage {
 			err = r.stage(ctx, rotation, value)
 		}
 	case release:
-		err = r.stage(ctx, rotation, secret.New(string(seen.keptIn.Data[rotation.Spec.SecretKeyRef.Key])))
+		err = r.stage(ctx, rotation, seen.keptIn.Data[rotation.Spec.SecretKeyRef.Key])
 	case publish:
-		if err = publishValue(ctx, r.Client, rotation, seen.live, seen.staged); err == nil {
-			ctrl.LoggerFrom(ctx).Info("Published the staged value", "secret", rotation.Spec.SecretKeyRef.Name, "version", p.status.Version)
+		if err = r.publish(ctx, seen, p.from); err == nil {
+			r.noteSwitch(p)
+		}
+	case render:
+		if err = writeLive(ctx, r.Client, seen, nil); err == nil {
+			ctrl.LoggerFrom(ctx).Info("Brought the keys that follow from others up to date", "secret", seen.live.Name)
 		}
 	case unstage:
 		err = r.unstage(ctx, rotation)
 	case wait:
 	}
-	if err == nil && p.discard {
+	if err == nil && p.startCheck {
+		err = r.check(ctx, seen, p.status)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.fill(ctx, seen, p.fills), r.rewrite(ctx, seen, p), r.refresh(ctx, rotation, p.refresh), r.tidy(ctx, seen, p))
+}
+
+// noteSwitch takes the time after a write, since a pod that started before then may have the old value.
+func (r *Reconciler) noteSwitch(p *plan) {
+	if p.status.SwitchedAt != nil {
+		p.status.SwitchedAt = &metav1.Time{Time: r.Clock.Now().Truncate(time.Second)}
+	}
+}
+
+// tidy removes the values and pods that nothing needs any more.
+func (r *Reconciler) tidy(ctx context.Context, seen *observation, p *plan) (err error) {
+	if p.discard {
 		err = r.remove(ctx, seen.keptIn, "Removed the kept values")
+	}
+	if stored := seen.rotation.Status; seen.previous != nil && stored.Replaced == nil && !stored.Generating {
+		err = errors.Join(err, r.remove(ctx, seen.previous, "Removed the previous value"))
+	}
+	for _, leftover := range seen.leftovers {
+		err = errors.Join(err, r.remove(ctx, leftover, "Removed a part of a check"))
 	}
 	return err
 }

@@ -6,17 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/workloads"
 )
@@ -28,29 +27,22 @@ type restart struct {
 	early bool
 }
 
-// consumer is what a workload's pods read.
-type consumer struct{ secrets []string }
+const earlySuffix = "/early"
 
-func (r *Reconciler) observeConsumers(ctx context.Context, rotation *v1alpha1.SecretRotation) (map[v1alpha1.Workload]consumer, error) {
-	consumers := map[v1alpha1.Workload]consumer{}
-	for _, workload := range rotation.Status.PendingRestarts {
-		// One that cannot be read is named when it cannot be restarted either.
-		if found, err := workloads.Get(ctx, r.Reader, rotation.Namespace, workload); err == nil {
-			consumers[workload] = consumer{workloads.Secrets(&found.Template.Spec)}
-		}
-	}
-	return consumers, ctx.Err()
+// mayRestart is true only for a version that is stored, and only while the Secret holds all of that version:
+// a newer value in it has not been delivered yet.
+func (d *decision) mayRestart() bool {
+	return !d.completed && d.livePrint == d.status.Fingerprint && !d.unrendered && d.status.Version == d.rotation.Status.Version
 }
 
-// chooseRestarts restarts only for a version that is stored, and only while the Secret holds that version:
-// a newer value in it has not been delivered yet. A workload that may read a Workspace's outputs waits for those too.
+// chooseRestarts has a workload that may read a Workspace's outputs wait for those too.
 func (d *decision) chooseRestarts() {
-	d.status.PendingRestarts = slices.DeleteFunc(d.status.PendingRestarts, func(w v1alpha1.Workload) bool { return !slices.Contains(d.spec.Restart, w) })
-	if d.completed || d.livePrint != d.status.Fingerprint {
+	d.status.PendingRestarts = slices.DeleteFunc(d.status.PendingRestarts, func(w v1alpha1.Workload) bool { return !slices.Contains(d.listed, w) })
+	if !d.mayRestart() {
 		return
 	}
 	for _, workload := range d.status.PendingRestarts {
-		reads := d.consumers[workload].secrets
+		reads := d.consumers[workload].Secrets
 		readsLive := d.spec.SecretKeyRef != nil && slices.Contains(reads, d.spec.SecretKeyRef.Name)
 		due, now := restart{Workload: workload}, true
 		for _, r := range d.recipients {
@@ -74,11 +66,11 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 		workload := due.Workload
 		name := fmt.Sprintf("%s %q", workload.Kind, workload.Name)
 		done := func(w v1alpha1.Workload) bool { return w == workload }
-		switch err := r.annotate(ctx, rotation, due); {
-		case apierrors.IsNotFound(err) && rotation.Status.Version == 1:
+		switch err := r.annotate(ctx, rotation, rotation.Namespace, due); {
+		case workloads.Absent(err) && rotation.Status.Version == 1:
 			// A consumer is often made only once its Secret is ready, and then starts with this value.
 			p.status.PendingRestarts = slices.DeleteFunc(p.status.PendingRestarts, done)
-		case apierrors.IsNotFound(err):
+		case workloads.Absent(err):
 			failures = append(failures, name+" does not exist: create it, or remove it from restart")
 		case err != nil:
 			failures = append(failures, fmt.Sprintf("%s cannot be restarted: %v", name, err))
@@ -95,7 +87,7 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if len(failures) == 0 {
 		return
 	}
-	if failed(p.verdict) || p.status.PendingVersion > 0 {
+	if failed(p.verdict) || p.status.PendingVersion > 0 || p.status.Step != "" {
 		p.verdict.Message += "; " + strings.Join(failures, "; ")
 	} else {
 		p.verdict = condition.Verdict{State: condition.Retrying, Reason: v1alpha1.ReasonRestartFailed, Message: strings.Join(failures, "; ")}
@@ -105,15 +97,38 @@ func (r *Reconciler) restart(ctx context.Context, rotation *v1alpha1.SecretRotat
 }
 
 // annotate restarts a workload once for each version, however often it is called.
-func (r *Reconciler) annotate(ctx context.Context, rotation *v1alpha1.SecretRotation, workload restart) error {
-	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: rotation.Namespace, Name: workload.Name}}
-	target.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(workload.Kind)))
-	mark := fmt.Sprintf("%s/%d", rotation.UID, rotation.Status.Version)
+func (r *Reconciler) annotate(ctx context.Context, rotation *v1alpha1.SecretRotation, namespace string, workload restart) error {
+	mark := restartMark(rotation)
 	if workload.early {
-		mark += "/early"
+		mark += earlySuffix
 	}
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, restartAnnotation(rotation), mark)
-	return r.Client.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), fieldOwner)
+	return workloads.Restart(ctx, r.Client, namespace, workload.Workload, restartAnnotation(rotation), mark, r.Clock.Now(), fieldOwner)
+}
+
+// refresh changes pods, which makes their kubelets read their Secrets now.
+func (r *Reconciler) refresh(ctx context.Context, rotation *v1alpha1.SecretRotation, pods []client.ObjectKey) error {
+	for _, key := range pods {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+		if err := r.setAnnotation(ctx, pod, refreshAnnotation(rotation), r.Clock.Now().UTC().Format(time.RFC3339)); client.IgnoreNotFound(err) != nil {
+			return failure.New(v1alpha1.ReasonRestartFailed, "Pod %q cannot be told to read its Secret again: %v", key, err)
+		}
+		ctrl.LoggerFrom(ctx).Info("Had a pod's files refreshed", "pod", key)
+	}
+	return nil
+}
+
+func (r *Reconciler) setAnnotation(ctx context.Context, object client.Object, key, value string) error {
+	before := object.DeepCopyObject().(client.Object)
+	object.SetAnnotations(map[string]string{key: value})
+	return r.Client.Patch(ctx, object, client.MergeFrom(before), fieldOwner)
+}
+
+func restartMark(rotation *v1alpha1.SecretRotation) string {
+	return fmt.Sprintf("%s/%d", rotation.UID, rotation.Status.Version)
+}
+
+func refreshAnnotation(rotation *v1alpha1.SecretRotation) string {
+	return v1alpha1.RefreshAnnotationPrefix + names.Label(rotation.Name)
 }
 
 // restartAnnotation has a name for each SecretRotation, or two that share a workload would undo each other's mark.

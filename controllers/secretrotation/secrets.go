@@ -17,64 +17,12 @@ import (
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
-// propose generates a value and keeps it, with those before it that a sink may still hold. That Secret has no owner,
-// since it may come to hold the only password that works.
-func (r *Reconciler) propose(ctx context.Context, seen *observation) (secret.Value, error) {
-	rotation, key := seen.rotation, seen.rotation.Spec.SecretKeyRef.Key
-	value, err := generate(*rotation.Spec.Generate)
-	if err != nil {
-		return value, err
-	}
-	// If a policy or the Secret's type refuses the value, find that out before any sink has it.
-	if err := publishValue(ctx, client.NewDryRunClient(r.Client), rotation, seen.live, value); err != nil {
-		return value, err
-	}
-	kept := &corev1.Secret{ObjectMeta: ownMeta(rotation, names.Kept(rotation.Name)), Data: map[string][]byte{}}
-	if seen.keptIn != nil {
-		kept = seen.keptIn.DeepCopy()
-		kept.Data[fmt.Sprint("earlier-", len(kept.Data))] = kept.Data[key]
-	}
-	kept.Data[key] = []byte(value.Reveal())
-	if err := save(ctx, r.Client, seen.keptIn, kept); err != nil {
-		return value, fmt.Errorf("writing Secret %q: %w", kept.Name, err)
-	}
-	ctrl.LoggerFrom(ctx).Info("Generated a new value", "secret", kept.Name)
-	return value, nil
-}
-
-// stage puts a value where the Workspaces that write it find it.
-func (r *Reconciler) stage(ctx context.Context, rotation *v1alpha1.SecretRotation, value secret.Value) error {
-	return r.createOwn(ctx, rotation, names.Staging(rotation.Name), rotation.Spec.SecretKeyRef.Key, value, "Staged a new value")
-}
-
 // save creates a Secret or, if it was seen, changes it unless someone else has since.
 func save(ctx context.Context, to client.Writer, seen, next *corev1.Secret) error {
 	if seen == nil {
 		return to.Create(ctx, next, fieldOwner)
 	}
 	return to.Patch(ctx, next, client.MergeFromWithOptions(seen, client.MergeFromWithOptimisticLock{}), fieldOwner)
-}
-
-// publishValue writes the key into the live Secret as it was observed. A Secret made here has no owner,
-// since it must outlive the SecretRotation.
-func publishValue(ctx context.Context, to client.Writer, rotation *v1alpha1.SecretRotation, live *corev1.Secret, value secret.Value) (err error) {
-	ref := rotation.Spec.SecretKeyRef
-	next := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: rotation.Namespace, Name: ref.Name}}
-	if live != nil {
-		next = live.DeepCopy()
-	}
-	if next.Data == nil {
-		next.Data = map[string][]byte{}
-	}
-	if old := next.Data[ref.Key]; len(old) > 0 && rotation.Spec.PreviousKey != "" {
-		next.Data[rotation.Spec.PreviousKey] = old
-	}
-	next.Data[ref.Key] = []byte(value.Reveal())
-
-	if err = save(ctx, to, live, next); err == nil || lostRace(err) {
-		return err
-	}
-	return failure.New(v1alpha1.ReasonPublishFailed, "Secret %q cannot be given a new value: %v", ref.Name, err)
 }
 
 // unstage deletes the staging Secret, if there is one and it is this SecretRotation's.
@@ -98,25 +46,33 @@ func (r *Reconciler) remove(ctx context.Context, object client.Object, done stri
 func (r *Reconciler) fingerprintKey(ctx context.Context, rotation *v1alpha1.SecretRotation) (secret.Key, error) {
 	name := names.RotationKey(rotation.Name)
 	stored, err := readOwn(ctx, r.Reader, rotation, name, names.FingerprintKeyField)
-	if err != nil || !stored.Empty() {
-		return secret.Key{Value: stored}, err
+	if err != nil {
+		return secret.Key{}, err
+	}
+	if stored != nil {
+		return secret.Key{Value: secret.New(string(stored.Data[names.FingerprintKeyField]))}, nil
 	}
 	key := secret.NewKey()
-	return key, r.createOwn(ctx, rotation, name, names.FingerprintKeyField, key.Value, "Made the fingerprint key")
+	return key, r.createOwn(ctx, rotation, name, map[string][]byte{names.FingerprintKeyField: []byte(key.Reveal())}, "Made the fingerprint key")
 }
 
 // createOwn makes a Secret that goes with the SecretRotation, and then logs done.
-func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRotation, name, key string, value secret.Value, done string) error {
-	owner := metav1.NewControllerRef(rotation, v1alpha1.GroupVersion.WithKind("SecretRotation"))
-	// Blocking the owner's deletion would take a right to its finalizers.
-	owner.BlockOwnerDeletion = nil
-	own := &corev1.Secret{ObjectMeta: ownMeta(rotation, name), Immutable: new(true), Data: map[string][]byte{key: []byte(value.Reveal())}}
-	own.OwnerReferences = []metav1.OwnerReference{*owner}
+func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRotation, name string, data map[string][]byte, done string) error {
+	own := &corev1.Secret{ObjectMeta: ownedMeta(rotation, name), Immutable: new(true), Data: data}
 	if err := r.Client.Create(ctx, own, fieldOwner); err != nil {
 		return fmt.Errorf("creating Secret %q: %w", name, err)
 	}
 	ctrl.LoggerFrom(ctx).Info(done, "secret", name)
 	return nil
+}
+
+// ownedMeta is the metadata of an object that is deleted with the SecretRotation.
+func ownedMeta(rotation *v1alpha1.SecretRotation, name string) metav1.ObjectMeta {
+	meta, owner := ownMeta(rotation, name), metav1.NewControllerRef(rotation, v1alpha1.GroupVersion.WithKind("SecretRotation"))
+	// Blocking the owner's deletion would take a right to its finalizers.
+	owner.BlockOwnerDeletion = nil
+	meta.OwnerReferences = []metav1.OwnerReference{*owner}
+	return meta
 }
 
 func ownMeta(rotation *v1alpha1.SecretRotation, name string) metav1.ObjectMeta {
@@ -126,16 +82,13 @@ func ownMeta(rotation *v1alpha1.SecretRotation, name string) metav1.ObjectMeta {
 	}
 }
 
-// readOwn returns what createOwn stored, or an empty value if the Secret does not exist.
-func readOwn(ctx context.Context, from client.Reader, rotation *v1alpha1.SecretRotation, name, key string) (secret.Value, error) {
+// readOwn returns a Secret that goes with the SecretRotation and has a value under key, or nil if it does not exist.
+func readOwn(ctx context.Context, from client.Reader, rotation *v1alpha1.SecretRotation, name, key string) (*corev1.Secret, error) {
 	own, err := readSecret(ctx, from, rotation.Namespace, name)
-	if own == nil {
-		return secret.Value{}, err
+	if own != nil && (!metav1.IsControlledBy(own, rotation) || len(own.Data[key]) == 0) {
+		return nil, nameTaken(name)
 	}
-	if !metav1.IsControlledBy(own, rotation) || len(own.Data[key]) == 0 {
-		return secret.Value{}, nameTaken(name)
-	}
-	return secret.New(string(own.Data[key])), nil
+	return own, err
 }
 
 // readKept returns the Secret of kept values, which an earlier SecretRotation of this name may have left, or nil.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
-	"github.com/silken-operator/silken/internal/core/failure"
 )
 
 // conclude derives the part of status that describes, and when to look again.
@@ -31,6 +31,7 @@ func (d *decision) conclude() {
 	if expiry, set := d.expiry(); set {
 		d.wakeWithin(expiry.Sub(d.now))
 	}
+	d.noteVerified()
 	if d.verdict = d.judge(); failed(d.verdict) {
 		// Whoever waits for the answer should see the failure now, and not only the success that may follow.
 		d.acknowledge()
@@ -38,41 +39,76 @@ func (d *decision) conclude() {
 	d.noteDivergence(d.facts)
 }
 
-// judge picks, of all that could be said, what matters most.
+// judge picks, of all that could be said, what matters most: first of a rotation, and then of the value in effect.
 func (d *decision) judge() condition.Verdict {
-	pending, refusal := d.status.PendingVersion > 0, d.cannotGenerate()
-	_, badSchedule := d.next()
-	expiry, expires := d.expiry()
+	pending, step := d.status.PendingVersion, d.status.Step
 	switch {
 	case d.completed:
 		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Finishing the rotation to version %d", d.status.Version)
-	case refusal != nil:
-		return condition.Failed(refusal)
-	case d.spec.Suspend && !pending:
+	case d.undoing():
+		return d.rollingBack()
+	case d.refusal != nil:
+		// A PodTemplate is not watched.
+		if d.spec.Verify != nil {
+			d.wakeWithin(recheck)
+		}
+		return condition.Failed(d.refusal)
+	case d.spec.Suspend && pending == 0 && step == "":
 		return condition.Idle.Because(v1alpha1.ReasonSuspended, "No rotation starts until suspend is unset")
 	case d.action == unstage:
 		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Removing the staged value")
+	case d.action == publish:
+		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Giving the Secret the value of slot %s", d.from)
 	case d.missing != nil && !d.status.Generating:
 		return condition.Failed(d.missing)
 	case len(d.held) > 0:
 		return condition.Retrying.Because(v1alpha1.ReasonRotationHeld,
 			"A rotation is due, but would not reach every sink. %s", strings.Join(d.held, "; "))
-	case pending:
-		return d.delivery(d.status.PendingVersion)
+	case step == v1alpha1.StepVerifying:
+		return d.checking(pending)
+	case pending > 0:
+		return d.delivery(pending)
+	case len(d.copyProblems()) > 0:
+		return condition.Retrying.Because(v1alpha1.ReasonCopyRefused, "%s", strings.Join(d.copyProblems(), "; "))
+	case step == v1alpha1.StepRestarting:
+		return d.restarting()
+	case step == v1alpha1.StepRetiring:
+		if verdict, has := d.retiring(); has {
+			return verdict
+		}
+	}
+	return d.judgeValue()
+}
+
+func (d *decision) judgeValue() condition.Verdict {
+	_, badSchedule := d.next()
+	expiry, expires := d.expiry()
+	version, check := d.status.Version, d.status.Verification
+	switch rollback := d.status.Rollback; {
+	case d.spec.Verify != nil && check != nil && check.Problem != "":
+		return d.checking(version)
+	case rollback != nil && !rollback.Requested:
+		return condition.Stalled.Because(v1alpha1.ReasonRolledBack, "The last rotation was rolled back, and version %d is in effect. %s", version, rollback.Message)
 	case badSchedule != nil:
 		return condition.Failed(badSchedule)
 	case expires && !d.now.Before(expiry):
-		return condition.Stalled.Because(v1alpha1.ReasonMaxAgeExceeded,
-			"Version %d is older than maxAge (%s): rotate it", d.status.Version, d.spec.MaxAge.Duration)
+		return condition.Stalled.Because(v1alpha1.ReasonMaxAgeExceeded, "Version %d is older than maxAge (%s): rotate it", version, d.spec.MaxAge.Duration)
 	case !d.allDelivered():
-		return d.delivery(d.status.Version)
+		return d.delivery(version)
 	case d.keptOther && !d.discard:
 		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Waiting for the Runs that may have read a withdrawn value")
 	case len(d.awaitedOutputs) > 0:
 		return condition.Progressing.Because(v1alpha1.ReasonProgressing,
-			"Version %d is in effect, and its consumers restart once the outputs are written to %s", d.status.Version, strings.Join(d.awaitedOutputs, ", "))
+			"Version %d is in effect, and its consumers restart once the outputs are written to %s", version, strings.Join(d.awaitedOutputs, ", "))
+	case d.unrendered || len(d.status.PendingCopies) > 0:
+		return condition.Progressing.Because(v1alpha1.ReasonProgressing, "Bringing templates and copies up to version %d", version)
+	case check != nil && meta.IsStatusConditionPresentAndEqual(d.status.Conditions, v1alpha1.VerifiedCondition, metav1.ConditionUnknown):
+		return d.checking(version)
+	case d.status.Replaced != nil:
+		return condition.Ready.Because(v1alpha1.ReasonSucceeded, "Version %d is in effect, and slot %s works until %s",
+			version, d.status.Replaced.Slot, d.stepStart().Add(d.retireAfter()).UTC().Format(time.RFC3339))
 	}
-	return condition.Ready.Because(v1alpha1.ReasonSucceeded, "Version %d is in effect", d.status.Version)
+	return condition.Ready.Because(v1alpha1.ReasonSucceeded, "Version %d is in effect", version)
 }
 
 func (d *decision) delivery(version int64) condition.Verdict {
@@ -103,19 +139,6 @@ func (d *decision) delivery(version int64) condition.Verdict {
 		return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d through %s", version, strings.Join(waiting, ", "))
 	}
 	return condition.Progressing.Because(v1alpha1.ReasonDelivering, "Delivering version %d", version)
-}
-
-// cannotGenerate says why generate cannot work. It is reported before a rotation falls due, while there is time.
-func (d *decision) cannotGenerate() error {
-	if d.spec.Generate == nil {
-		return nil
-	}
-	if d.immutable {
-		return failure.Permanent(v1alpha1.ReasonPublishFailed,
-			"Secret %q is immutable: replace it with one that is not", d.spec.SecretKeyRef.Name)
-	}
-	_, err := alphabet(*d.spec.Generate)
-	return err
 }
 
 func (d *decision) expiry() (at time.Time, set bool) {

@@ -3,6 +3,7 @@ package secretrotation
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,8 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 		For(&v1alpha1.SecretRotation{}).
 		Watches(&v1alpha1.SecretRotation{}, r.wake(rotationSubjects)).
 		Watches(&v1alpha1.Workspace{}, r.wake(workspaceSubjects)).
-		WatchesMetadata(&corev1.Secret{}, r.wake(func(o client.Object) []string { return []string{secretSubject(o.GetName())} })).
+		WatchesMetadata(&corev1.Secret{}, r.wake(secretSubjects)).
+		Owns(&corev1.Pod{}).
 		WithOptions(controller.Options{RateLimiter: backoff, MaxConcurrentReconciles: 4}).
 		Complete(r)
 }
@@ -47,8 +49,11 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 func (r *Reconciler) wake(subjects client.IndexerFunc) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
 		for _, subject := range subjects(changed) {
-			var list v1alpha1.SecretRotationList
-			if err := r.Client.List(ctx, &list, client.InNamespace(changed.GetNamespace()), client.MatchingFields{subjectIndex: subject}); err != nil {
+			list, namespace := v1alpha1.SecretRotationList{}, changed.GetNamespace()
+			if subject == copySubject(namespace, changed.GetName()) {
+				namespace = corev1.NamespaceAll
+			}
+			if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{subjectIndex: subject}); err != nil {
 				log.FromContext(ctx).Error(err, "Listing SecretRotations", "subject", subject)
 			}
 			for _, rotation := range list.Items {
@@ -62,28 +67,46 @@ func (r *Reconciler) wake(subjects client.IndexerFunc) handler.EventHandler {
 func secretSubject(name string) string    { return "Secret/" + name }
 func workspaceSubject(name string) string { return "Workspace/" + name }
 
-// subject is the object that holds what a SecretRotation rotates.
-func subject(rotation *v1alpha1.SecretRotation) string {
-	if ref := rotation.Spec.SecretKeyRef; ref != nil {
-		return secretSubject(ref.Name)
+// copySubject is the only kind that is looked up in every namespace.
+func copySubject(namespace, name string) string { return "Copy/" + namespace + "/" + name }
+
+// subjects are the objects that hold what a SecretRotation rotates.
+func subjects(rotation *v1alpha1.SecretRotation) []string {
+	if resource := rotation.Spec.EphemeralResource; resource != nil {
+		return []string{workspaceSubject(resource.Workspace)}
 	}
-	return workspaceSubject(rotation.Spec.EphemeralResource.Workspace)
+	all := []string{secretSubject(rotation.Spec.SecretKeyRef.Name)}
+	for _, slot := range rotation.Spec.Slots {
+		if slot.Resource != nil {
+			all = append(all, workspaceSubject(slot.Resource.Workspace))
+		} else {
+			all = append(all, secretSubject(slot.SecretKeyRef.Name))
+		}
+	}
+	return slices.Compact(all)
 }
 
 func rotationSubjects(o client.Object) []string {
-	return []string{
-		subject(o.(*v1alpha1.SecretRotation)),
-		secretSubject(names.Staging(o.GetName())),
-		secretSubject(names.Kept(o.GetName())),
-		secretSubject(names.RotationKey(o.GetName())),
+	rotation := o.(*v1alpha1.SecretRotation)
+	all := subjects(rotation)
+	for _, name := range []func(string) string{names.Staging, names.Kept, names.Minted, names.RotationKey} {
+		all = append(all, secretSubject(name(rotation.Name)))
 	}
+	for _, target := range rotation.Spec.CopyTo {
+		all = append(all, copySubject(target.Namespace, target.Name))
+	}
+	return all
+}
+
+func secretSubjects(o client.Object) []string {
+	return []string{secretSubject(o.GetName()), copySubject(o.GetNamespace(), o.GetName())}
 }
 
 func workspaceSubjects(o client.Object) []string {
-	subjects := []string{workspaceSubject(o.GetName())}
+	all := []string{workspaceSubject(o.GetName())}
 	secrets, _ := inputs.References(v1alpha1.Target{Configuration: o.(*v1alpha1.Workspace).Spec.Configuration})
 	for _, name := range secrets {
-		subjects = append(subjects, secretSubject(name))
+		all = append(all, secretSubject(name))
 	}
-	return subjects
+	return all
 }

@@ -3,30 +3,41 @@ package inputs
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 func (r *reader) ephemeral(ctx context.Context, vars []v1alpha1.EphemeralVar) (map[string]Value, error) {
 	values := map[string]Value{}
 	for _, v := range vars {
-		var err error
+		var (
+			value Value
+			err   error
+		)
 		field := fmt.Sprintf("ephemeralVars entry %q", v.Name)
 		switch {
 		case v.SecretKeyRef != nil:
-			values[v.Name], err = r.key(ctx, kindSecret, *v.SecretKeyRef, newest, field)
+			value, err = r.key(ctx, kindSecret, *v.SecretKeyRef, newest, field)
+			value.rewrites = r.annotations[v.SecretKeyRef.Name][names.Rewrite(v.SecretKeyRef.Key)]
 		case v.SecretRef != nil:
 			o := object{kindSecret, v.SecretRef.Name}
-			value := Value{Origin: o.String(), Secret: true}
+			value = Value{Origin: o.String(), Secret: true}
 			value.Map, err = r.whole(ctx, o, newest, field)
-			values[v.Name] = value
+			for _, key := range slices.Sorted(maps.Keys(value.Map)) {
+				value.rewrites += r.annotations[o.name][names.Rewrite(key)]
+			}
+		default:
+			continue
 		}
 		if err != nil {
 			return nil, err
 		}
+		values[v.Name] = value
 	}
 	return values, nil
 }

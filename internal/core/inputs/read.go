@@ -86,12 +86,14 @@ type reader struct {
 	staged map[object]map[string]secret.Value
 	// generated are the keys that a SecretRotation fills if they are missing.
 	generated map[v1alpha1.KeyReference]bool
+	// annotations are those of each Secret.
+	annotations map[string]map[string]string
 }
 
 // newReader reads staged values before any live one. A value is published before its staging Secret goes,
 // so in this order a rotation that ends meanwhile can never yield the old value.
 func newReader(ctx context.Context, from client.Reader, namespace string, staged []v1alpha1.StagedKey) (*reader, error) {
-	r := &reader{from, namespace, map[object]map[string]secret.Value{}, map[object]map[string]secret.Value{}, map[v1alpha1.KeyReference]bool{}}
+	r := &reader{from, namespace, map[object]map[string]secret.Value{}, map[object]map[string]secret.Value{}, map[v1alpha1.KeyReference]bool{}, map[string]map[string]string{}}
 	for _, entry := range staged {
 		r.generated[entry.SecretKeyRef] = true
 		data, err := r.load(ctx, object{kindSecret, entry.StagingSecret.Name})
@@ -121,7 +123,7 @@ func (r *reader) load(ctx context.Context, o object) (map[string]secret.Value, e
 	if o.kind == kindSecret {
 		var found corev1.Secret
 		err = r.from.Get(ctx, key, &found)
-		data = secret.Map(found.Data)
+		data, r.annotations[o.name] = secret.Map(found.Data), found.Annotations
 	} else {
 		var found corev1.ConfigMap
 		err = r.from.Get(ctx, key, &found)

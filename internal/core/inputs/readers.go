@@ -12,17 +12,18 @@ import (
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
-// Readers returns the sources, ephemeral or ordinary, through which a configuration reads a Secret's key.
+// Readers returns the sources, ephemeral or ordinary, through which a configuration reads certain keys of Secrets.
 // These are the variables that see a staged value.
-func Readers(config v1alpha1.Configuration, ref v1alpha1.KeyReference) []string {
+func Readers(config v1alpha1.Configuration, refs ...v1alpha1.KeyReference) []string {
 	var sources []string
 	for _, v := range config.EphemeralVars {
-		if (v.SecretKeyRef != nil && *v.SecretKeyRef == ref) || (v.SecretRef != nil && v.SecretRef.Name == ref.Name) {
+		whole := func(ref v1alpha1.KeyReference) bool { return v.SecretRef != nil && v.SecretRef.Name == ref.Name }
+		if (v.SecretKeyRef != nil && slices.Contains(refs, *v.SecretKeyRef)) || slices.ContainsFunc(refs, whole) {
 			sources = append(sources, Source(v.Name))
 		}
 	}
 	for _, v := range config.Vars {
-		if v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && *v.ValueFrom.SecretKeyRef == ref {
+		if v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && slices.Contains(refs, *v.ValueFrom.SecretKeyRef) {
 			sources = append(sources, Source(v.Name))
 		}
 	}
@@ -44,8 +45,8 @@ func (s *Snapshot) Rotating(key secret.Key) map[string]string {
 
 // Writes reports whether a Workspace may send a Secret's key to a sink. One that is known only to log in with it does not.
 // State shows where an ordinary variable goes, but Silken does not look.
-func Writes(ws *v1alpha1.Workspace, ref v1alpha1.KeyReference) bool {
-	return slices.ContainsFunc(Readers(ws.Spec.Configuration, ref), func(source string) bool {
+func Writes(ws *v1alpha1.Workspace, refs ...v1alpha1.KeyReference) bool {
+	return slices.ContainsFunc(Readers(ws.Spec.Configuration, refs...), func(source string) bool {
 		return ws.Status.LastAppliedRun == "" || HasSinks(ws, source) ||
 			slices.ContainsFunc(ws.Spec.Vars, func(v v1alpha1.Var) bool { return Source(v.Name) == source })
 	})
@@ -59,26 +60,38 @@ func HasSinks(ws *v1alpha1.Workspace, source string) bool {
 // Stage has a Workspace's target read the next value of a SecretRotation, and reports whether it writes one.
 // A Workspace that only logs in with a value sees it once it is published, and so after the writers.
 func Stage(target *v1alpha1.Target, ws *v1alpha1.Workspace, rotation *v1alpha1.SecretRotation) bool {
-	if rotation.Spec.Generate == nil || !Writes(ws, *rotation.Spec.SecretKeyRef) {
+	if len(StagedKeys(rotation, false)) == 0 || !Writes(ws, rotation.Spec.Generate.Keys(*rotation.Spec.SecretKeyRef)...) {
 		return false
 	}
-	holder := names.Staging(rotation.Name)
-	rehearses := func(w v1alpha1.WorkspaceDelivery) bool { return w.Name == ws.Name && w.Rehearsal != "" }
-	if rotation.Status.Step == v1alpha1.StepPreparing && slices.ContainsFunc(rotation.Status.Workspaces, rehearses) && ws.DeletionTimestamp.IsZero() {
-		holder, target.Rehearsal = names.Kept(rotation.Name), true
-	}
-	target.Staged = append(target.Staged, v1alpha1.StagedKey{SecretKeyRef: *rotation.Spec.SecretKeyRef, StagingSecret: v1alpha1.LocalReference{Name: holder}})
+	rehearses := rotation.Status.Step == v1alpha1.StepPreparing && ws.DeletionTimestamp.IsZero() &&
+		slices.ContainsFunc(rotation.Status.Workspaces, func(w v1alpha1.WorkspaceDelivery) bool { return w.Name == ws.Name && w.Rehearsal != "" })
+	target.Staged, target.Rehearsal = append(target.Staged, StagedKeys(rotation, rehearses)...), target.Rehearsal || rehearses
 	return true
+}
+
+// StagedKeys says where the next value of a SecretRotation is, if it stages any.
+func StagedKeys(rotation *v1alpha1.SecretRotation, rehearsal bool) (staged []v1alpha1.StagedKey) {
+	if rotation.Spec.Generate == nil || len(rotation.Spec.Slots) > 0 {
+		return nil
+	}
+	holder := v1alpha1.LocalReference{Name: names.Staging(rotation.Name)}
+	if rehearsal {
+		holder.Name = names.Kept(rotation.Name)
+	}
+	for _, ref := range rotation.Spec.Generate.Keys(*rotation.Spec.SecretKeyRef) {
+		staged = append(staged, v1alpha1.StagedKey{SecretKeyRef: ref, StagingSecret: holder})
+	}
+	return staged
 }
 
 // Expected returns what a Workspace reports once it has the newest value of a Secret's key through every
 // variable that reads it. Staged must hold all the staged keys of that Secret.
-func Expected(ctx context.Context, from client.Reader, ws *v1alpha1.Workspace, ref v1alpha1.KeyReference, staged []v1alpha1.StagedKey) ([]v1alpha1.SourceValue, error) {
+func Expected(ctx context.Context, from client.Reader, ws *v1alpha1.Workspace, staged []v1alpha1.StagedKey, refs ...v1alpha1.KeyReference) ([]v1alpha1.SourceValue, error) {
 	key, err := ReadKey(ctx, from, ws.Namespace, ws.Name)
 	if err != nil {
 		return nil, err
 	}
-	readers := Readers(ws.Spec.Configuration, ref)
+	readers := Readers(ws.Spec.Configuration, refs...)
 	only := v1alpha1.Configuration{
 		EphemeralVars: slices.DeleteFunc(slices.Clone(ws.Spec.EphemeralVars), func(v v1alpha1.EphemeralVar) bool { return !slices.Contains(readers, Source(v.Name)) }),
 		Vars:          slices.DeleteFunc(slices.Clone(ws.Spec.Vars), func(v v1alpha1.Var) bool { return !slices.Contains(readers, Source(v.Name)) }),

@@ -80,7 +80,7 @@ func TestAValueIsDeliveredOnceEveryReaderHasItsNewestForm(t *testing.T) {
 			for source, fingerprint := range delivered {
 				ws.Status.Delivered = append(ws.Status.Delivered, v1alpha1.SourceValue{Source: source, Fingerprint: fingerprint})
 			}
-			expected, err := inputs.Expected(t.Context(), from, ws, password, target.Staged)
+			expected, err := inputs.Expected(t.Context(), from, ws, target.Staged, password)
 			got := err == nil && !slices.ContainsFunc(expected, func(v v1alpha1.SourceValue) bool { return !slices.Contains(ws.Status.Delivered, v) })
 			if got != c.want || !errors.Is(client.IgnoreNotFound(err), c.err) {
 				t.Errorf("got %v, %v; want %v, %v", got, err, c.want, c.err)

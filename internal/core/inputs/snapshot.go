@@ -36,6 +36,8 @@ type Value struct {
 	Origin string
 	// Secret is true if the value is from a Secret.
 	Secret bool
+	// rewrites are the tokens by which its Secret has asked for an unchanged value to be delivered again.
+	rewrites string
 }
 
 // Source is the name that an ephemeral variable has in records and status.
@@ -106,6 +108,9 @@ func (v Value) fingerprint(key secret.Key, purpose string) string {
 	parts := []secret.Value{v.Text}
 	for _, name := range slices.Sorted(maps.Keys(v.Map)) {
 		parts = append(parts, secret.New(name), v.Map[name])
+	}
+	if v.rewrites != "" {
+		parts = append(parts, secret.New(v.rewrites))
 	}
 	return key.Fingerprint(purpose, parts...)
 }

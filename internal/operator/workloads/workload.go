@@ -1,35 +1,174 @@
-// Package workloads reads the workloads and pods that consume a Secret.
+// Package workloads reads and restarts the workloads and pods that consume a Secret.
 package workloads
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
-// Workload is what the kinds that can be restarted have in common.
+const rolloutKind = "Rollout"
+
+var kinds = []schema.GroupVersionKind{
+	appsv1.SchemeGroupVersion.WithKind("Deployment"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
+	{Group: "argoproj.io", Version: "v1alpha1", Kind: rolloutKind},
+	batchv1.SchemeGroupVersion.WithKind("CronJob"), batchv1.SchemeGroupVersion.WithKind("Job"),
+}
+
+func kindOf(ref v1alpha1.Workload) schema.GroupVersionKind {
+	return kinds[slices.IndexFunc(kinds, func(kind schema.GroupVersionKind) bool { return kind.Kind == string(ref.Kind) })]
+}
+
+// Restartable is false for what runs to an end, and is waited for instead.
+func Restartable(ref v1alpha1.Workload) bool { return kindOf(ref).Group != batchv1.GroupName }
+
+// Absent reports whether an error means that there is no such workload, or no such kind in the cluster.
+func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// Workload is what the kinds of consumer have in common.
 type Workload struct {
-	Template corev1.PodTemplateSpec
+	// Secrets are those that its pods read.
+	Secrets []string
+	// Rolling is true until every pod is of the newest template and available, and Failed once its controller has given up on that.
+	Rolling, Failed bool
+	// Jobs are those of a Job or CronJob that may have pods.
+	Jobs []string
 }
 
 // Get reads a workload.
-func Get(ctx context.Context, from client.Reader, namespace string, ref v1alpha1.Workload) (*Workload, error) {
+func Get(ctx context.Context, from client.Reader, namespace string, ref v1alpha1.Workload) (Workload, error) {
 	found := &unstructured.Unstructured{}
-	found.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(ref.Kind)))
+	found.SetGroupVersionKind(kindOf(ref))
 	if err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, found); err != nil {
-		return nil, err
+		return Workload{}, err
 	}
-	var fields struct {
-		Spec struct {
-			Template corev1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
+	switch ref.Kind {
+	case "Deployment":
+		return describe(found, deployment)
+	case "StatefulSet":
+		return describe(found, statefulSet)
+	case "DaemonSet":
+		return describe(found, daemonSet)
+	case "CronJob":
+		return describe(found, cronJob)
+	case "Job":
+		return describe(found, func(job *batchv1.Job) Workload {
+			return Workload{Secrets: Secrets(&job.Spec.Template.Spec), Jobs: []string{job.Name}}
+		})
 	}
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &fields)
-	return &Workload{fields.Spec.Template}, err
+	workload, err := describe(found, rollout)
+	if name, borrows, _ := unstructured.NestedString(found.Object, "spec", "workloadRef", "name"); borrows && err == nil {
+		// The Rollout has said all else. If the template cannot be read, nothing shows that it uses a Secret.
+		lender, _ := Get(ctx, from, namespace, v1alpha1.Workload{Kind: "Deployment", LocalReference: v1alpha1.LocalReference{Name: name}})
+		workload.Secrets = lender.Secrets
+	}
+	return workload, err
+}
+
+func describe[T any](found *unstructured.Unstructured, as func(*T) Workload) (Workload, error) {
+	var typed T
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &typed)
+	return as(&typed), err
+}
+
+func deployment(d *appsv1.Deployment) Workload {
+	want, status, seen := ptr.Deref(d.Spec.Replicas, 1), d.Status, d.Status.ObservedGeneration >= d.Generation
+	return Workload{
+		Secrets: Secrets(&d.Spec.Template.Spec),
+		Rolling: !seen || status.UpdatedReplicas < want || status.Replicas > status.UpdatedReplicas || status.AvailableReplicas < status.UpdatedReplicas,
+		Failed:  seen && slices.ContainsFunc(status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == "ProgressDeadlineExceeded" }),
+	}
+}
+
+// statefulSet does not wait for the pods that its strategy leaves to a person.
+func statefulSet(s *appsv1.StatefulSet) Workload {
+	want, strategy := ptr.Deref(s.Spec.Replicas, 1), s.Spec.UpdateStrategy
+	kept := ptr.Deref(cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
+	return Workload{
+		Secrets: Secrets(&s.Spec.Template.Spec),
+		Rolling: strategy.Type != appsv1.OnDeleteStatefulSetStrategyType &&
+			(s.Status.ObservedGeneration < s.Generation || s.Status.UpdatedReplicas < want-kept || s.Status.ReadyReplicas < want),
+	}
+}
+
+func daemonSet(d *appsv1.DaemonSet) Workload {
+	status := d.Status
+	return Workload{
+		Secrets: Secrets(&d.Spec.Template.Spec),
+		Rolling: d.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType &&
+			(status.ObservedGeneration < d.Generation || min(status.UpdatedNumberScheduled, status.NumberAvailable) < status.DesiredNumberScheduled),
+	}
+}
+
+func cronJob(c *batchv1.CronJob) Workload {
+	workload := Workload{Secrets: Secrets(&c.Spec.JobTemplate.Spec.Template.Spec)}
+	for _, job := range c.Status.Active {
+		workload.Jobs = append(workload.Jobs, job.Name)
+	}
+	return workload
+}
+
+// argoRollout is the part of an Argo Rollout that a restart concerns.
+type argoRollout struct {
+	Spec struct {
+		Template  corev1.PodTemplateSpec `json:"template"`
+		RestartAt metav1.Time            `json:"restartAt"`
+	} `json:"spec"`
+	Status struct {
+		Phase       string      `json:"phase"`
+		RestartedAt metav1.Time `json:"restartedAt"`
+	} `json:"status"`
+}
+
+func rollout(r *argoRollout) Workload {
+	return Workload{
+		Secrets: Secrets(&r.Spec.Template.Spec),
+		Rolling: r.Status.RestartedAt.Before(&r.Spec.RestartAt) || r.Status.Phase == "Progressing" || r.Status.Phase == "Degraded",
+		Failed:  r.Status.Phase == "Degraded",
+	}
+}
+
+// Select lists the workloads that have certain labels.
+func Select(ctx context.Context, from client.Reader, namespace string, selector labels.Selector) (found []v1alpha1.Workload, err error) {
+	for _, kind := range kinds {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := from.List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil && !Absent(err) {
+			return nil, fmt.Errorf("listing each %s: %w", kind.Kind, err)
+		}
+		for _, item := range list.Items {
+			found = append(found, v1alpha1.Workload{Kind: v1alpha1.WorkloadKind(kind.Kind), LocalReference: v1alpha1.LocalReference{Name: item.Name}})
+		}
+	}
+	return found, nil
+}
+
+// Restart puts a mark on a workload's pod template, so a second call with that mark does nothing. A Rollout would
+// take that for a release and run its steps, so it is told to replace the pods that it has now.
+func Restart(ctx context.Context, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
+	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name}}
+	target.SetGroupVersionKind(kindOf(ref))
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, annotation, mark)
+	if ref.Kind == rolloutKind {
+		patch = fmt.Appendf(nil, `{"spec":{"restartAt":%q}}`, now.Add(time.Second).UTC().Format(time.RFC3339))
+	}
+	return to.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), options...)
 }
