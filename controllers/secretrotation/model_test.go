@@ -1,9 +1,11 @@
 package secretrotation
 
 import (
+	"flag"
 	"fmt"
-	"math/rand/v2"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,92 +16,129 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
-// The real controller runs against a world of Workspaces and systems in which anything may happen between two steps.
-func TestReadyMeansThatEverySinkHoldsTheLiveValueAndStatusSaysWhenOneDoesNot(t *testing.T) {
+var modelSeeds = flag.Uint64("model.seeds", 36, "how many worlds the model test makes")
+
+// The real controller runs against a world of Workspaces, systems and pods in which anything may happen between two steps.
+func TestReadyMeansThatEverySinkHoldsTheLiveValueAndWithSlotsNoLoginEverFails(t *testing.T) {
 	t.Parallel()
 	reached := map[string]int{}
-	for seed := range uint64(80) {
+	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newWorld(t, rand.New(rand.NewPCG(seed, 0)), reached)
+			w := newWorld(t, seed, reached)
 			for range 12 {
 				w.disturb()
-				for range w.random.IntN(12) {
+				for range w.random.IntN(24) {
 					w.tick()
 				}
-				if w.random.IntN(3) == 0 {
+				if w.random.IntN(4) == 0 {
 					w.settle()
 				}
 			}
 			w.mend()
-			if w.settle(); !w.ready() {
-				w.fail("with everything mended, it is not Ready")
-			}
+			w.ask(v1alpha1.RequestAnnotation)
+			w.mend()
+			w.checkTheEnd()
 		})
 	}
-	for _, state := range []string{"Preparing", "Delivering", "Diverged", "RotationHeld", "DeliveryFailed", "AwaitingApproval", "Succeeded"} {
-		if reached[state] == 0 {
+	for _, state := range []string{
+		"Preparing", "Delivering", "Verifying", "Restarting", "Retiring", "RollingBack",
+		"Diverged", "RotationHeld", "DeliveryFailed", "AwaitingApproval", "VerifyFailed", "RolledBack", "Succeeded",
+	} {
+		if reached[state] == 0 && reached["worlds"] == int(*modelSeeds) {
 			t.Errorf("no seed reaches %s", state)
 		}
 	}
 }
 
+func (w *world) ask(annotation string) {
+	w.edit("a person sets "+annotation, func(r *v1alpha1.SecretRotation) {
+		metav1.SetMetaDataAnnotation(&r.ObjectMeta, annotation, w.unique("token"))
+	})
+}
+
 // disturb does one of the things that people and systems do.
 func (w *world) disturb() {
 	ws := w.workspaces[w.random.IntN(len(w.workspaces))]
-	switch n := w.random.IntN(16); {
-	case n < 5:
-		w.edit("a rotation is requested", func(r *v1alpha1.SecretRotation) {
-			metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.RequestAnnotation, w.unique("request"))
-		})
-	case n < 8:
+	switch n := w.random.IntN(22); {
+	case n < 6:
+		w.ask(v1alpha1.RequestAnnotation)
+	case n < 9:
+		w.ask([]string{v1alpha1.RollbackAnnotation, v1alpha1.VerifyAnnotation, v1alpha1.RewriteAnnotation}[n-6])
+	case n < 11:
 		ws.fault = []breakage{sound, refuses, losesTheAnswer}[w.random.IntN(3)]
 		w.note("%s %s", ws.name, ws.fault)
-	case n < 11:
+	case n < 14:
 		ws.approve()
-	case n == 11:
+	case n == 14:
 		ws.setExists(!ws.exists)
-	case n == 12:
-		w.edit("generate is toggled", func(r *v1alpha1.SecretRotation) {
-			r.Spec.Generate = map[bool]*v1alpha1.Generate{true: {Length: 8}}[r.Spec.Generate == nil]
-		})
-	case n == 13:
-		w.writeLive(w.unique("typed"))
-	case n == 14 && !slices.ContainsFunc(w.workspaces, func(ws *modelWorkspace) bool { return !ws.exists }):
-		// A new SecretRotation cannot know of a Workspace that went before it came.
-		w.replaceRotation()
+	case n == 15:
+		w.checksFail = true
+		w.note("checks fail")
+	case n == 16:
+		w.podsFail = true
+		w.note("new pods do not become ready")
+	case n < 20:
+		w.meddle(n - 17)
 	default:
 		w.mend()
 	}
 }
 
+// meddle does what a person should not. With slots, only what must cost no login.
+func (w *world) meddle(n int) {
+	// A new SecretRotation cannot know of a Workspace that went before it came, or of a slot that is not yet retired.
+	forgettable := !slices.ContainsFunc(w.workspaces, func(ws *modelWorkspace) bool { return !ws.exists }) && (w.kind == oneValue || w.rotation().Status.Step == "")
+	switch {
+	case n == 0 && forgettable:
+		w.replaceRotation()
+	case w.kind != oneValue:
+	case n == 1:
+		w.writeLive(w.unique("typed"))
+	default:
+		w.edit("generate is toggled", func(r *v1alpha1.SecretRotation) {
+			if r.Spec.Generate == nil {
+				r.Spec = w.spec
+			} else {
+				r.Spec.Generate, r.Spec.RollbackAfter = nil, nil
+			}
+		})
+	}
+}
+
 func (w *world) mend() {
-	w.edit("everything is mended", func(r *v1alpha1.SecretRotation) { r.Spec.Generate = &v1alpha1.Generate{Length: 8} })
+	w.edit("everything is mended", func(r *v1alpha1.SecretRotation) { r.Spec = w.spec })
+	w.checksFail, w.podsFail = false, false
 	for _, ws := range w.workspaces {
 		ws.fault = sound
 		ws.setExists(true)
 	}
-	for range 4 {
+	for approved := true; approved; {
 		w.settle()
+		approved = false
 		for _, ws := range w.workspaces {
-			ws.approve()
+			approved = ws.approve() || approved
 		}
 	}
 }
 
 // tick lets one actor take one step. The operator may die at any of its writes.
 func (w *world) tick() {
-	if n := w.random.IntN(2 * len(w.workspaces)); n < len(w.workspaces) {
+	switch n := w.random.IntN(2*len(w.workspaces) + 3); {
+	case n < len(w.workspaces):
 		w.workspaces[n].step()
-	} else {
-		w.reconcile(&saboteur{fault: []fault{died, refused, unanswered}[n%3], nth: w.random.Int32N(4) + 1, armed: w.random.IntN(4) == 0})
+	case n == len(w.workspaces):
+		w.runPods()
+	default:
+		w.reconcile(&saboteur{fault: []fault{died, refused, unanswered}[w.random.IntN(3)], nth: w.random.Int32N(3) + 1, armed: w.random.IntN(4) == 0})
 	}
-	w.checkNothingIsLost()
+	w.clock.Step(time.Second)
+	w.checkValues()
 }
 
-// settle runs until nothing moves but retries, and then checks that status tells of any sink that is ahead.
+// settle runs until nothing moves but retries, however long it waits, and then checks that status tells of any sink that is ahead.
 func (w *world) settle() {
-	for quiet, rounds := 0, 0; quiet < 2; rounds++ {
-		if rounds > 100 {
+	for quiet, rounds := 0, 0; quiet < 5; rounds++ {
+		if rounds > 300 {
 			w.fail("it never comes to rest")
 		}
 		before := w.progress()
@@ -107,16 +146,17 @@ func (w *world) settle() {
 			for ws.step(); ws.run != nil; ws.step() {
 			}
 		}
+		w.runPods()
 		w.reconcile(&saboteur{})
-		w.checkNothingIsLost()
-		w.clock.Step(time.Minute)
+		w.checkValues()
 		if quiet++; w.progress() != before {
 			quiet = 0
 		}
+		w.clock.Step(map[bool]time.Duration{false: time.Second, true: modelLimit + 2*time.Second}[quiet >= 2])
 	}
 	diverged := meta.IsStatusConditionTrue(w.rotation().Status.Conditions, v1alpha1.DivergedCondition)
 	for _, ws := range w.writers() {
-		if ws.sink != w.live() && !w.wasLive[ws.sink] && !diverged {
+		if sink := ws.sinks[onlyUser]; w.kind == oneValue && sink != w.live().password && !w.wasLive[sink] && !diverged {
 			w.fail("the sink of %s is ahead, nothing moves, and Diverged is not set", ws.name)
 		}
 	}
@@ -130,31 +170,61 @@ func (w *world) checkStatus() {
 	for _, c := range rotation.Status.Conditions {
 		w.reached[c.Type]++
 	}
+	if readyCondition(rotation).Status == metav1.ConditionTrue && !w.logsIn(w.live()) {
+		w.fail("Ready, but %v does not log in", w.live())
+	}
+}
+
+// checkValues is for every moment.
+func (w *world) checkValues() {
+	live := w.live()
+	if !w.wasLive[live.password] {
+		for _, ws := range w.writers() {
+			if !slices.Contains(ws.accepted, live.password) {
+				w.fail("%v is published, and the sink of %s has never accepted it", live, ws.name)
+			}
+		}
+		if w.spec.Verify != nil && !w.passed[live] {
+			w.fail("%v is published, and has passed no check", live)
+		}
+		w.wasLive[live.password] = true
+	}
+	if w.kind != oneValue {
+		for _, held := range append(slices.Collect(maps.Values(w.pods)), live) {
+			if !w.logsIn(held) {
+				w.fail("%v is in use, and does not log in", held)
+			}
+		}
+		return
+	}
+	stored := slices.Concat(slices.Collect(maps.Values(w.secret(names.Staging("db")).Data)), slices.Collect(maps.Values(w.secret(names.Kept("db")).Data)))
 	for _, ws := range w.writers() {
-		if w.ready() && ws.sink != w.live() {
-			w.fail("Ready, but the sink of %s holds %q and the live Secret %q", ws.name, ws.sink, w.live())
+		if sink := ws.sinks[onlyUser]; !w.wasLive[sink] && !slices.ContainsFunc(stored, func(value []byte) bool { return string(value) == sink }) {
+			w.fail("the sink of %s holds %q, which no Secret has", ws.name, sink)
 		}
 	}
 }
 
-func (w *world) checkNothingIsLost() {
-	var stored []string
-	for _, name := range []string{names.Staging("db"), names.Kept("db")} {
-		for _, value := range w.secret(name).Data {
-			stored = append(stored, string(value))
-		}
-	}
-	if live := w.live(); !w.wasLive[live] {
-		for _, ws := range w.writers() {
-			if !slices.Contains(ws.accepted, live) {
-				w.fail("%q is published, and the sink of %s has never accepted it", live, ws.name)
-			}
-		}
-		w.wasLive[live] = true
+func (w *world) checkTheEnd() {
+	status, live := w.rotation().Status, w.live()
+	if readyCondition(w.rotation()).Status != metav1.ConditionTrue || status.Step != "" || status.History[0].Outcome != v1alpha1.OutcomeSucceeded {
+		w.fail("with everything mended, a rotation does not succeed")
 	}
 	for _, ws := range w.writers() {
-		if !w.wasLive[ws.sink] && !slices.Contains(stored, ws.sink) {
-			w.fail("the sink of %s holds %q, which no Secret has", ws.name, ws.sink)
+		for _, sink := range ws.sinks {
+			if sink != live.password && w.wasLive[sink] {
+				w.fail("%q is retired, and still logs in", sink)
+			}
+		}
+	}
+	for name, held := range w.pods {
+		if held != live {
+			w.fail("pod %s has %v, and the Secret %v", name, held, live)
+		}
+	}
+	for _, left := range w.secrets() {
+		if slices.ContainsFunc([]string{names.Staging(""), names.Kept(""), names.Previous(""), "silken-verify-"}, func(prefix string) bool { return strings.HasPrefix(left.Name, prefix) }) {
+			w.fail("Secret %s is left", left.Name)
 		}
 	}
 }

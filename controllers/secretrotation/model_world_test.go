@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,46 +27,125 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
-// world is a namespace in memory with the SecretRotation "db", its Workspaces and the systems that they write to.
+// modelLimit is every limit of a modelled SecretRotation, and onlyUser the name of the one with no slots.
+const (
+	modelLimit = 90 * time.Second
+	onlyUser   = "a"
+)
+
+type worldKind int
+
+const (
+	oneValue worldKind = iota
+	generatedSlots
+	mintedSlots
+)
+
+// world is a namespace in memory with the SecretRotation "db", its Workspaces, the systems that they write to, and a consumer.
 type world struct {
 	t          *testing.T
 	random     *rand.Rand
 	api        client.WithWatch
 	clock      *clocktesting.FakeClock
+	kind       worldKind
+	spec       v1alpha1.SecretRotationSpec
 	workspaces []*modelWorkspace
-	// wasLive has the values that have been in the live Secret, and reached counts the states that status has shown.
+	// pods are what each of the consumer's pods started with.
+	pods                 map[string]login
+	podsFail, checksFail bool
+	// wasLive has the values that have been in the live Secret, passed those that a check has logged in with,
+	// and reached counts the states that status has shown.
 	wasLive map[string]bool
+	passed  map[login]bool
 	reached map[string]int
 	story   []string
 	serial  int
 }
 
-func newWorld(t *testing.T, random *rand.Rand, reached map[string]int) *world {
-	w := &world{t: t, random: random, reached: reached, clock: clocktesting.NewFakeClock(time.Now()), wasLive: map[string]bool{}}
-	scheme := runtime.NewScheme()
-	w.must(errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
-	w.api = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1alpha1.SecretRotation{}).
-		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
-		WithInterceptorFuncs(interceptor.Funcs{Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
-			o.SetUID(types.UID(w.unique("uid")))
-			o.SetCreationTimestamp(metav1.NewTime(w.clock.Now()))
-			return c.Create(ctx, o, options...)
-		}}).Build()
-	w.must(w.api.Create(t.Context(), &corev1.Secret{ObjectMeta: inModel("db")}))
+func newWorld(t *testing.T, seed uint64, reached map[string]int) *world {
+	w := &world{
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakeClock(date("2030-01-01T00:00:00Z")),
+		kind: []worldKind{oneValue, generatedSlots, oneValue, mintedSlots}[seed%4],
+		pods: map[string]login{}, wasLive: map[string]bool{}, passed: map[login]bool{}, reached: reached,
+	}
+	reached["worlds"]++
+	w.connect()
+	for _, object := range []client.Object{
+		&corev1.Secret{ObjectMeta: inModel("db")}, &corev1.PodTemplate{ObjectMeta: inModel("login"), Template: readsTheSecret},
+		&appsv1.Deployment{ObjectMeta: inModel("api"), Spec: appsv1.DeploymentSpec{Template: readsTheSecret}},
+	} {
+		w.must(w.api.Create(t.Context(), object))
+	}
 	w.writeLive("first")
-	for i := range 1 + random.IntN(3) {
-		ws := &modelWorkspace{world: w, name: fmt.Sprint("ws", i), logsIn: i > 0 && random.IntN(4) == 0}
+	w.chooseSpec()
+	for i := range map[bool]int{false: 1 + w.random.IntN(3), true: 1}[w.kind == mintedSlots] {
+		ws := &modelWorkspace{world: w, name: fmt.Sprint("ws", i), onlyLogsIn: i > 0 && w.random.IntN(4) == 0, sinks: map[string]string{onlyUser: "first"}}
 		w.workspaces = append(w.workspaces, ws)
 		ws.setExists(true)
 	}
-	w.createRotation(v1alpha1.SecretRotationSpec{SecretKeyRef: &password, Generate: &v1alpha1.Generate{Length: 8}})
-	for _, ws := range w.workspaces {
-		for ws.step(); ws.run != nil; ws.step() {
-		}
-		ws.setGated(random.IntN(3) == 0)
-	}
+	w.createRotation(w.spec)
 	w.settle()
+	for _, ws := range w.workspaces {
+		ws.setGated(w.random.IntN(3) == 0)
+	}
 	return w
+}
+
+func (w *world) chooseSpec() {
+	w.spec = generated(api)
+	w.spec.Generate.Length = 8
+	limit := &metav1.Duration{Duration: modelLimit}
+	if w.random.IntN(2) == 0 {
+		w.spec.Verify = &v1alpha1.Verify{PodTemplateRef: v1alpha1.LocalReference{Name: "login"}, Timeout: limit}
+	}
+	if w.random.IntN(2) == 0 {
+		w.spec.RollbackAfter = limit
+	}
+	if w.kind == oneValue {
+		return
+	}
+	if w.random.IntN(2) == 0 {
+		w.spec.RetireAfter = limit
+	}
+	for _, name := range []string{"a", "b"} {
+		slot := v1alpha1.Slot{Name: name, Data: map[string]v1alpha1.Text{"username": v1alpha1.Text(name)}}
+		if w.kind == mintedSlots {
+			w.spec.Generate, slot.Outputs = nil, map[string]v1alpha1.OutputName{"password": v1alpha1.OutputName(name)}
+			slot.Resource = &v1alpha1.MintingResource{Workspace: "ws0", Address: "key." + name}
+		} else {
+			slot.SecretKeyRef = &v1alpha1.KeyReference{Name: "slots", Key: name}
+		}
+		w.spec.Slots = append(w.spec.Slots, slot)
+	}
+}
+
+// connect makes the API server, which lacks what a real one does for UIDs, times and generations.
+func (w *world) connect() {
+	scheme := runtime.NewScheme()
+	w.must(errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	w.api = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1alpha1.SecretRotation{}).
+		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
+		WithInterceptorFuncs(interceptor.Funcs{
+			Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
+				o.SetUID(types.UID(w.unique("uid")))
+				o.SetCreationTimestamp(metav1.NewTime(w.clock.Now()))
+				return c.Create(ctx, o, options...)
+			},
+			Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
+				if _, partial := o.(*metav1.PartialObjectMetadata); !partial {
+					return c.Patch(ctx, o, patch, options...)
+				}
+				data, err := patch.Data(o)
+				w.must(err)
+				if o.GetName() != "api" {
+					return c.Patch(ctx, w.secret(o.GetName()), client.RawPatch(patch.Type(), data))
+				}
+				deployment := fetch(w, "api", &appsv1.Deployment{})
+				w.must(c.Patch(ctx, deployment, client.RawPatch(patch.Type(), data)))
+				deployment.Generation++
+				return c.Update(ctx, deployment)
+			},
+		}).Build()
 }
 
 func inModel(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "model", Name: name} }
@@ -103,17 +183,22 @@ func (w *world) secret(name string) *corev1.Secret { return fetch(w, name, &core
 func (w *world) rotation() *v1alpha1.SecretRotation {
 	return fetch(w, "db", &v1alpha1.SecretRotation{})
 }
-func (w *world) live() string { return string(w.secret("db").Data["password"]) }
-func (w *world) ready() bool  { return readyCondition(w.rotation()).Status == metav1.ConditionTrue }
+func (w *world) live() login { return loginIn(w.secret("db")) }
+
+func (w *world) secrets() []corev1.Secret {
+	var list corev1.SecretList
+	w.must(w.api.List(w.t.Context(), &list))
+	return list.Items
+}
 
 func (w *world) writers() []*modelWorkspace {
-	return slices.DeleteFunc(slices.Clone(w.workspaces), func(ws *modelWorkspace) bool { return ws.logsIn })
+	return slices.DeleteFunc(slices.Clone(w.workspaces), func(ws *modelWorkspace) bool { return ws.onlyLogsIn })
 }
 
 func (w *world) writeLive(value string) {
 	w.note("a person writes %q", value)
 	live := w.secret("db")
-	live.Data, w.wasLive[value] = map[string][]byte{"password": []byte(value)}, true
+	live.Data, w.wasLive[value] = map[string][]byte{"username": []byte(onlyUser), "password": []byte(value)}, true
 	w.must(w.api.Update(w.t.Context(), live))
 }
 
@@ -133,12 +218,18 @@ func (w *world) createRotation(spec v1alpha1.SecretRotationSpec) {
 func (w *world) replaceRotation() {
 	w.note("the SecretRotation is deleted and made again")
 	old := w.rotation()
-	var secrets corev1.SecretList
-	w.must(errors.Join(w.api.Delete(w.t.Context(), old), w.api.List(w.t.Context(), &secrets)))
-	for _, owned := range secrets.Items {
-		if metav1.IsControlledBy(&owned, old) {
-			w.must(w.api.Delete(w.t.Context(), &owned))
+	var pods corev1.PodList
+	w.must(errors.Join(w.api.Delete(w.t.Context(), old), w.api.List(w.t.Context(), &pods)))
+	collect := func(object client.Object) {
+		if metav1.IsControlledBy(object, old) {
+			w.must(w.api.Delete(w.t.Context(), object))
 		}
+	}
+	for _, found := range w.secrets() {
+		collect(&found)
+	}
+	for _, found := range pods.Items {
+		collect(&found)
 	}
 	w.createRotation(old.Spec)
 }
@@ -160,14 +251,17 @@ func (w *world) reconcile(s *saboteur) {
 
 // progress changes with anything but a retry that fails again.
 func (w *world) progress() string {
-	var secrets corev1.SecretList
-	w.must(w.api.List(w.t.Context(), &secrets))
-	all := []string{w.rotation().ResourceVersion}
-	for _, s := range secrets.Items {
-		all = append(all, s.Name, s.ResourceVersion)
+	rotation := w.rotation()
+	all := fmt.Sprint(rotation.Status.Version, rotation.Status.PendingVersion, rotation.Status.Step, readyCondition(rotation).Reason, w.pods)
+	for _, s := range w.secrets() {
+		if s.Labels[componentLabel] == "" {
+			all += fmt.Sprint(s.Name, s.Data, s.Annotations)
+		}
 	}
 	for _, ws := range w.workspaces {
-		all = append(all, ws.sink)
+		if ws.fault == sound {
+			all += fmt.Sprint(ws.sinks, ws.asked)
+		}
 	}
-	return strings.Join(all, " ")
+	return all
 }
