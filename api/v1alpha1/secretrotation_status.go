@@ -122,6 +122,16 @@ type SecretRotationStatus struct {
 	Workspaces []WorkspaceDelivery `json:"workspaces,omitempty"`
 }
 
+// StepBegan is when the step began. StepStartedAt may be later, since a wait for approval does not count towards a limit.
+func (s *SecretRotationStatus) StepBegan() *metav1.Time {
+	if len(s.History) > 0 {
+		if steps := s.History[0].Steps; len(steps) > 0 && steps[len(steps)-1].Step == s.Step {
+			return &steps[len(steps)-1].StartedAt
+		}
+	}
+	return s.StepStartedAt
+}
+
 // WorkspaceDelivery says whether a Workspace has the newest value.
 type WorkspaceDelivery struct {
 	// Name of the Workspace.

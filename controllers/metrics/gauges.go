@@ -47,6 +47,14 @@ var (
 		"When a SecretRotation's present value took effect.", "namespace", "secretrotation")
 	nextRotation = describe("silken_secretrotation_next_rotation_timestamp_seconds",
 		"When a SecretRotation next falls due.", "namespace", "secretrotation")
+	stepLasted = describe("silken_secretrotation_step_seconds",
+		"How long a SecretRotation has been in its present step, or 0 for the step None.", "namespace", "secretrotation", "step")
+	verification = describe("silken_secretrotation_verification",
+		"1 for the result of the last login with a SecretRotation's live value.", "namespace", "secretrotation", "result")
+	rolledBack = describe("silken_secretrotation_rolled_back",
+		"1 from when Silken itself begins to undo a rotation until the next one starts.", "namespace", "secretrotation")
+	rollbackFailed = describe("silken_secretrotation_rollback_failed",
+		"1 if undoing a rotation has failed or overrun.", "namespace", "secretrotation")
 
 	activeRuns  = describe("silken_active_runs", "Runs that have left the queue and not ended.", "phase")
 	queueDepth  = describe("silken_queue_depth", "Runs in the queue.")
@@ -63,7 +71,8 @@ type gauges struct {
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		workspaceState, drifted, storedSecrets, undelivered, deliveredAt,
-		rotationState, awaited, diverged, lastRotation, nextRotation, activeRuns, queueDepth, longestWait,
+		rotationState, awaited, diverged, lastRotation, nextRotation, stepLasted, verification, rolledBack, rollbackFailed,
+		activeRuns, queueDepth, longestWait,
 	} {
 		out <- desc
 	}
@@ -108,6 +117,7 @@ func (o objects) report(out samples, now time.Time) {
 	}
 	for i := range o.rotations.Items {
 		reportRotation(out, &o.rotations.Items[i])
+		reportSteps(out, &o.rotations.Items[i], now)
 	}
 	var queued, longest float64
 	active := map[v1alpha1.RunPhase]float64{v1alpha1.RunPending: 0, v1alpha1.RunRunning: 0, v1alpha1.RunWaiting: 0}
@@ -176,6 +186,31 @@ func reportRotation(out samples, rotation *v1alpha1.SecretRotation) {
 	out.flag(diverged, meta.IsStatusConditionTrue(rotation.Status.Conditions, v1alpha1.DivergedCondition), rotation.Namespace, rotation.Name)
 	out.timestamp(lastRotation, rotation.Status.LastRotationTime, rotation.Namespace, rotation.Name)
 	out.timestamp(nextRotation, rotation.Status.NextRotationTime, rotation.Namespace, rotation.Name)
+}
+
+func reportSteps(out samples, rotation *v1alpha1.SecretRotation, now time.Time) {
+	status := &rotation.Status
+	var lasted float64
+	if began := status.StepBegan(); began != nil && status.Step != "" {
+		lasted = max(0, now.Sub(began.Time).Seconds())
+	}
+	out.set(stepLasted, lasted, rotation.Namespace, rotation.Name, string(cmp.Or(status.Step, "None")))
+	out.set(verification, 1, rotation.Namespace, rotation.Name, checkResult(rotation))
+	out.flag(rolledBack, status.Rollback != nil && !status.Rollback.Requested, rotation.Namespace, rotation.Name)
+	reason, _, _ := condition.Explanation(status.Conditions)
+	out.flag(rollbackFailed, reason == v1alpha1.ReasonRollbackFailed, rotation.Namespace, rotation.Name)
+}
+
+func checkResult(rotation *v1alpha1.SecretRotation) string {
+	switch conditions := rotation.Status.Conditions; {
+	case rotation.Spec.Verify == nil:
+		return "None"
+	case meta.IsStatusConditionTrue(conditions, v1alpha1.VerifiedCondition):
+		return "Passed"
+	case meta.IsStatusConditionFalse(conditions, v1alpha1.VerifiedCondition):
+		return "Failed"
+	}
+	return "Unknown"
 }
 
 // standing folds the kstatus conditions into one word, so that an object has one series and not one for each.

@@ -57,6 +57,10 @@ func TestTheGaugesShowWhatTheStatusesSay(t *testing.T) {
 		"silken_secretrotation_diverged shop db":                                   0,
 		"silken_secretrotation_last_rotation_timestamp_seconds shop db":            1_799_999_940,
 		"silken_secretrotation_next_rotation_timestamp_seconds shop db":            1_800_000_600,
+		"silken_secretrotation_step_seconds shop db None":                          0,
+		"silken_secretrotation_verification shop None db":                          1,
+		"silken_secretrotation_rolled_back shop db":                                0,
+		"silken_secretrotation_rollback_failed shop db":                            0,
 		"silken_queue_depth":                2,
 		"silken_queue_longest_wait_seconds": 7,
 		"silken_active_runs Pending":        1,
@@ -64,6 +68,39 @@ func TestTheGaugesShowWhatTheStatusesSay(t *testing.T) {
 		"silken_active_runs Waiting":        0,
 	}, gather(t, registry)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestTheGaugesShowTheStepTheCheckAndARollback(t *testing.T) {
+	type status = v1alpha1.SecretRotationStatus
+	verified := func(is metav1.ConditionStatus) []metav1.Condition {
+		return []metav1.Condition{{Type: v1alpha1.VerifiedCondition, Status: is}}
+	}
+	delivering := []v1alpha1.RotationAttempt{{Steps: []v1alpha1.StepTime{{Step: v1alpha1.StepDelivering, StartedAt: *at(-90)}}}}
+	for name, c := range map[string]struct {
+		status status
+		sample string
+		want   float64
+	}{
+		"a step that waited for approval": {status{Step: v1alpha1.StepDelivering, StepStartedAt: at(-5), History: delivering}, "step_seconds shop db Delivering", 90},
+		"a step of no rotation":           {status{Step: v1alpha1.StepVerifying, StepStartedAt: at(-5), History: delivering}, "step_seconds shop db Verifying", 5},
+		"a step that has ended":           {status{StepStartedAt: at(-5), History: delivering}, "step_seconds shop db None", 0},
+		"no check yet":                    {status{}, "verification shop Unknown db", 1},
+		"a check that passed":             {status{Conditions: verified(metav1.ConditionTrue)}, "verification shop Passed db", 1},
+		"a check that failed":             {status{Conditions: verified(metav1.ConditionFalse)}, "verification shop Failed db", 1},
+		"an automatic rollback":           {status{Rollback: &v1alpha1.Rollback{}}, "rolled_back shop db", 1},
+		"a rollback on request":           {status{Rollback: &v1alpha1.Rollback{Requested: true}}, "rolled_back shop db", 0},
+		"a rollback that fails":           {status{Conditions: conditions(condition.Retrying, v1alpha1.ReasonRollbackFailed)}, "rollback_failed shop db", 1},
+	} {
+		rotation := &v1alpha1.SecretRotation{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db"}, Spec: v1alpha1.SecretRotationSpec{Verify: &v1alpha1.Verify{}}, Status: c.status,
+		}
+		registry := prometheus.NewPedanticRegistry()
+		registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { reportSteps(out, rotation, epoch) }))
+		all := gather(t, registry)
+		if got, found := all["silken_secretrotation_"+c.sample]; !found || got != c.want {
+			t.Errorf("%s: want %s at %v, got %v", name, c.sample, c.want, all)
+		}
 	}
 }
 

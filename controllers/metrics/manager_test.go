@@ -92,6 +92,18 @@ func TestOnlyTheLeaderReportsAndOnlyOnItsOwnShard(t *testing.T) {
 	g.Expect(leader()).To(has("silken_runs_total Failed Apply", 0))
 	g.Expect(standby()).To(gomega.Equal(map[string]float64{"silken_leader": 0}))
 
+	for _, shard := range []string{"b", "a"} {
+		rotation := &v1alpha1.SecretRotation{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: shard, Labels: map[string]string{"shard": shard}},
+			Spec:       v1alpha1.SecretRotationSpec{SecretKeyRef: &v1alpha1.KeyReference{Name: shard, Key: "password"}},
+		}
+		g.Expect(api.Client.Create(ctx, rotation)).To(gomega.Succeed())
+		rotation.Status.Rollback = &v1alpha1.Rollback{Requested: shard == "b", Time: metav1.Now()}
+		g.Expect(api.Client.Status().Update(ctx, rotation)).To(gomega.Succeed())
+	}
+	g.Eventually(leader).Should(has("silken_rollbacks_total Automatic", 1))
+	g.Expect(leader()).To(has("silken_rollbacks_total Requested", 0))
+
 	stop()
 	g.Eventually(standby).Should(gomega.And(has("silken_leader", 1), has("silken_queue_depth", 1)))
 	report(early, `{"engineEnded":true}`)

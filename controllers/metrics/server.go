@@ -45,18 +45,18 @@ func Register(ctx context.Context, mgr ctrl.Manager, registry prometheus.Registe
 	// Asking for the informers now makes a standby fill its cache too, and its readiness depend on that.
 	runs, errRuns := mgr.GetCache().GetInformer(ctx, &v1alpha1.Run{})
 	_, errWorkspaces := mgr.GetCache().GetInformer(ctx, &v1alpha1.Workspace{})
-	_, errRotations := mgr.GetCache().GetInformer(ctx, &v1alpha1.SecretRotation{})
+	rotations, errRotations := mgr.GetCache().GetInformer(ctx, &v1alpha1.SecretRotation{})
 	leader := prometheus.NewGauge(prometheus.GaugeOpts{Name: "silken_leader", Help: "1 on the replica that leads, and 0 on a standby."})
 	if err := errors.Join(errRuns, errWorkspaces, errRotations, registry.Register(leader)); err != nil {
 		return err
 	}
 	own := shard{cache: mgr.GetCache(), selector: selector}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return lead(ctx, own, runs, registry, leader)
+		return lead(ctx, own, runs, rotations, registry, leader)
 	}))
 }
 
-func lead(ctx context.Context, own shard, runs cache.Informer, registry prometheus.Registerer, leader prometheus.Gauge) error {
+func lead(ctx context.Context, own shard, runs, rotations cache.Informer, registry prometheus.Registerer, leader prometheus.Gauge) error {
 	counted := newTally(clock.RealClock{})
 	handler, err := runs.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: func(object any) { counted.appeared(object.(*v1alpha1.Run)) },
@@ -74,18 +74,26 @@ func lead(ctx context.Context, own shard, runs cache.Informer, registry promethe
 	if err != nil {
 		return err
 	}
+	rotationHandler, err := rotations.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+		if rotation := after.(*v1alpha1.SecretRotation); own.selector.Matches(labels.Set(rotation.Labels)) {
+			counted.rotationChanged(before.(*v1alpha1.SecretRotation), rotation)
+		}
+	}})
+	if err != nil {
+		return err
+	}
 	for _, collector := range append(counted.collectors(), gauges{own, clock.RealClock{}}) {
 		if err := registry.Register(collector); err != nil {
 			return err
 		}
 		defer registry.Unregister(collector)
 	}
-	if toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
+	if toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced, rotationHandler.HasSynced) {
 		leader.Set(1)
 	}
 	<-ctx.Done()
 	leader.Set(0)
-	return runs.RemoveEventHandler(handler)
+	return errors.Join(runs.RemoveEventHandler(handler), rotations.RemoveEventHandler(rotationHandler))
 }
 
 const reviewTimeout = 10 * time.Second

@@ -19,16 +19,16 @@ var (
 	seconds = []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 1800, 3600}
 )
 
-// tally counts the changes of Runs. No label comes from a name, so nothing has to be removed with an object.
-// One informer calls it, so it needs no lock.
+// tally counts the changes of Runs and SecretRotations. No label comes from a name, so nothing has to be removed with an object.
+// Only the informer of Runs touches born, so it needs no lock.
 type tally struct {
 	clock clock.PassiveClock
 	// born is when each unfinished Run was made, more exactly than its timestamp says.
 	born map[toolscache.ObjectName]time.Time
 
-	runs, driftChecks  *prometheus.CounterVec
-	durations, phases  *prometheus.HistogramVec
-	queueWait, latency prometheus.Histogram
+	runs, driftChecks, rollbacks *prometheus.CounterVec
+	durations, phases            *prometheus.HistogramVec
+	queueWait, latency           prometheus.Histogram
 }
 
 func newTally(clock clock.PassiveClock) *tally {
@@ -41,6 +41,8 @@ func newTally(clock clock.PassiveClock) *tally {
 			Name: "silken_runs_total", Help: "Runs that have ended."}, []string{"type", "result"}),
 		driftChecks: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "silken_drift_checks_total", Help: "Plans of a module that was applied before, by whether they found drift."}, []string{"result"}),
+		rollbacks: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "silken_rollbacks_total", Help: "Rotations that have begun to be undone, by whether a person asked."}, []string{"cause"}),
 		durations: prometheus.NewHistogramVec(histogram("silken_run_duration_seconds",
 			"Time from a runner taking a Run until its end."), []string{"type"}),
 		phases: prometheus.NewHistogramVec(histogram("silken_run_phase_duration_seconds",
@@ -62,6 +64,8 @@ func newTally(clock clock.PassiveClock) *tally {
 	}
 	t.driftChecks.WithLabelValues("Clean")
 	t.driftChecks.WithLabelValues("Drifted")
+	t.rollbacks.WithLabelValues("Automatic")
+	t.rollbacks.WithLabelValues("Requested")
 	return t
 }
 
@@ -70,7 +74,7 @@ func phasesOf(t v1alpha1.Timings) map[string]int64 {
 }
 
 func (t *tally) collectors() []prometheus.Collector {
-	return []prometheus.Collector{t.runs, t.driftChecks, t.durations, t.phases, t.queueWait, t.latency}
+	return []prometheus.Collector{t.runs, t.driftChecks, t.rollbacks, t.durations, t.phases, t.queueWait, t.latency}
 }
 
 // appeared counts nothing: after a restart every Run appears, and an earlier leader has counted what it shows.
@@ -112,6 +116,16 @@ func (t *tally) changed(before, run *v1alpha1.Run) {
 	if run.Status.Phase.Ended() {
 		delete(t.born, name)
 		t.ended(run)
+	}
+}
+
+func (t *tally) rotationChanged(before, rotation *v1alpha1.SecretRotation) {
+	switch was, rollback := before.Status.Rollback, rotation.Status.Rollback; {
+	case rollback == nil || (was != nil && was.Time.Equal(&rollback.Time)):
+	case rollback.Requested:
+		t.rollbacks.WithLabelValues("Requested").Inc()
+	default:
+		t.rollbacks.WithLabelValues("Automatic").Inc()
 	}
 }
 

@@ -96,6 +96,16 @@ func TestANewLeaderCountsOnlyWhatHappensAfterItBegan(t *testing.T) {
 	w.expect(t, map[string]float64{})
 }
 
+func TestEachRollbackIsCountedOnceByItsCause(t *testing.T) {
+	w, before := watch(newRun(v1alpha1.RunApply, v1alpha1.CauseChange), 0), &v1alpha1.SecretRotation{}
+	for _, rollback := range []*v1alpha1.Rollback{nil, {Time: *at(1)}, {Time: *at(1)}, nil, {Time: *at(5), Requested: true}, {Time: *at(9)}, nil} {
+		now := &v1alpha1.SecretRotation{Status: v1alpha1.SecretRotationStatus{Rollback: rollback}}
+		w.rotationChanged(before, now)
+		before = now
+	}
+	w.expect(t, map[string]float64{"silken_rollbacks_total Automatic": 2, "silken_rollbacks_total Requested": 1})
+}
+
 func TestOnlyAValueThatThisRunDeliveredInPlaceOfAnotherIsARotation(t *testing.T) {
 	for name, c := range map[string]struct {
 		reached, version int64

@@ -25,6 +25,46 @@ groups:
           summary: A sink may hold a value that the live Secret lacks, so logins may fail, and the rotation is not moving.
           description: "The Diverged condition has the way out: kubectl describe secretrotation --namespace {{ $labels.namespace }} {{ $labels.secretrotation }}"
 
+      - alert: SilkenRollbackFailed
+        expr: max by (namespace, secretrotation) (silken_secretrotation_rollback_failed) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Undoing a rotation has failed, so logins may be failing.
+          description: "See: kubectl silken status --namespace {{ $labels.namespace }} rotation/{{ $labels.secretrotation }}"
+
+      - alert: SilkenRotationRolledBack
+        expr: max by (namespace, secretrotation) (silken_secretrotation_rolled_back) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A rotation has failed, and Silken has gone back to the earlier value.
+          description: "See: kubectl silken status --namespace {{ $labels.namespace }} rotation/{{ $labels.secretrotation }}"
+
+      - alert: SilkenLiveCheckFailing
+        expr: max by (namespace, secretrotation) (silken_secretrotation_verification{result="Failed"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The check cannot log in with the value that applications have.
+          description: "See: kubectl silken status --namespace {{ $labels.namespace }} rotation/{{ $labels.secretrotation }}"
+
+      - alert: SilkenRotationStuck
+        expr: >-
+          max by (namespace, secretrotation, step) (silken_secretrotation_step_seconds{step!="Retiring"}) > 1800
+          unless on (namespace, secretrotation) silken_secretrotation_state{state="Waiting"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A step of a rotation has lasted more than 30 minutes.
+          description: "See: kubectl silken status --namespace {{ $labels.namespace }} rotation/{{ $labels.secretrotation }}"
+
+      - alert: SilkenRetirementBlocked
+        expr: max by (namespace, secretrotation) (silken_secretrotation_state{reason="RetirementBlocked"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A pod still holds an old credential, which therefore still works.
+          description: "See: kubectl silken status --namespace {{ $labels.namespace }} rotation/{{ $labels.secretrotation }}"
+
       - alert: SilkenSecretRotationFailing
         expr: max by (namespace, secretrotation) (silken_secretrotation_state{state=~"Retrying|Stalled"})
         for: 15m

@@ -156,3 +156,83 @@ tests:
             exp_annotations:
               summary: A sink may hold a value that the live Secret lacks, so logins may fail, and the rotation is not moving.
               description: "The Diverged condition has the way out: kubectl describe secretrotation --namespace shop db"
+
+  - name: a rollback that fails is told at once
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_rollback_failed{namespace="shop", secretrotation="db"}', values: '0 1 0'}
+    alert_rule_test:
+      - {alertname: SilkenRollbackFailed, eval_time: 0m, exp_alerts: []}
+      - {alertname: SilkenRollbackFailed, eval_time: 2m, exp_alerts: []}
+      - alertname: SilkenRollbackFailed
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, secretrotation: db}
+            exp_annotations:
+              summary: Undoing a rotation has failed, so logins may be failing.
+              description: "See: kubectl silken status --namespace shop rotation/db"
+
+  - name: an automatic rollback is told until the next rotation
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_rolled_back{namespace="shop", secretrotation="db"}', values: '0 1 1 0'}
+    alert_rule_test:
+      - {alertname: SilkenRotationRolledBack, eval_time: 0m, exp_alerts: []}
+      - {alertname: SilkenRotationRolledBack, eval_time: 3m, exp_alerts: []}
+      - alertname: SilkenRotationRolledBack
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, secretrotation: db}
+            exp_annotations:
+              summary: A rotation has failed, and Silken has gone back to the earlier value.
+              description: "See: kubectl silken status --namespace shop rotation/db"
+
+  - name: a live check keeps failing, and one that a rewrite mends does not
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_verification{namespace="shop", secretrotation="db", result="Failed"}', values: '1x10'}
+      - {series: 'silken_secretrotation_verification{namespace="shop", secretrotation="mended", result="Failed"}', values: '1x2 stale'}
+      - {series: 'silken_secretrotation_verification{namespace="shop", secretrotation="mended", result="Passed"}', values: '_x3 1x7'}
+      - {series: 'silken_secretrotation_verification{namespace="shop", secretrotation="unchecked", result="None"}', values: '1x10'}
+    alert_rule_test:
+      - {alertname: SilkenLiveCheckFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: SilkenLiveCheckFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, secretrotation: db}
+            exp_annotations:
+              summary: The check cannot log in with the value that applications have.
+              description: "See: kubectl silken status --namespace shop rotation/db"
+
+  - name: a step is stuck, and one that waits for approval or for retireAfter is not
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_step_seconds{namespace="shop", secretrotation="db", step="Restarting"}', values: '0+60x40'}
+      - {series: 'silken_secretrotation_state{namespace="shop", secretrotation="db", state="Progressing", reason="Restarting"}', values: '1x40'}
+      - {series: 'silken_secretrotation_step_seconds{namespace="shop", secretrotation="gated", step="Preparing"}', values: '0+60x40'}
+      - {series: 'silken_secretrotation_state{namespace="shop", secretrotation="gated", state="Waiting", reason="AwaitingApproval"}', values: '1x40'}
+      - {series: 'silken_secretrotation_step_seconds{namespace="shop", secretrotation="patient", step="Retiring"}', values: '0+60x40'}
+    alert_rule_test:
+      - {alertname: SilkenRotationStuck, eval_time: 35m, exp_alerts: []}
+      - alertname: SilkenRotationStuck
+        eval_time: 36m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, secretrotation: db, step: Restarting}
+            exp_annotations:
+              summary: A step of a rotation has lasted more than 30 minutes.
+              description: "See: kubectl silken status --namespace shop rotation/db"
+
+  - name: a pod keeps a slot from being retired
+    interval: 1m
+    input_series:
+      - {series: 'silken_secretrotation_state{namespace="shop", secretrotation="db", state="Retrying", reason="RetirementBlocked"}', values: '1x10'}
+      - {series: 'silken_secretrotation_state{namespace="shop", secretrotation="patient", state="Progressing", reason="Retiring"}', values: '1x10'}
+    alert_rule_test:
+      - {alertname: SilkenRetirementBlocked, eval_time: 4m, exp_alerts: []}
+      - alertname: SilkenRetirementBlocked
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, secretrotation: db}
+            exp_annotations:
+              summary: A pod still holds an old credential, which therefore still works.
+              description: "See: kubectl silken status --namespace shop rotation/db"
