@@ -34,12 +34,16 @@ data:
     return {status = health, message = ready.reason .. ": " .. (ready.message or "")}
 
   resource.customizations.health.silken.dev_SecretRotation: |
-    local status, ready = obj.status or {}, nil
+    local status, ready, diverged = obj.status or {}, nil, nil
     for _, condition in ipairs(status.conditions or {}) do
       if condition.type == "Ready" then ready = condition end
+      if condition.type == "Diverged" and condition.status == "True" then diverged = condition end
     end
     if ready == nil or status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for Silken to see this generation"}
+    end
+    if diverged ~= nil then
+      return {status = "Degraded", message = "Diverged: " .. (diverged.message or "")}
     end
     if ready.status == "True" then
       return {status = "Healthy", message = ready.message}
@@ -99,11 +103,34 @@ data:
 
   resource.customizations.actions.silken.dev_SecretRotation: |
     discovery.lua: |
-      local rotates = obj.spec.generate ~= nil or obj.spec.ephemeralResource ~= nil
-      return {rotate = {disabled = obj.spec.suspend == true or not rotates, iconClass = "fa fa-fw fa-key"}}
+      local spec, status = obj.spec, obj.status or {}
+      local madeByWorkspace = spec.ephemeralResource ~= nil or (spec.slots ~= nil and spec.generate == nil)
+      local rollingBack = status.rollback ~= nil and status.step ~= nil
+      local undoable = (status.generating == true or status.replaced ~= nil) and not rollingBack
+      return {
+        rotate = {disabled = spec.suspend == true or not (spec.generate ~= nil or madeByWorkspace), iconClass = "fa fa-fw fa-key"},
+        rollback = {disabled = not undoable, iconClass = "fa fa-fw fa-undo"},
+        verify = {disabled = spec.verify == nil, iconClass = "fa fa-fw fa-check"},
+        rewrite = {disabled = madeByWorkspace, iconClass = "fa fa-fw fa-redo"},
+      }
     definitions:
       - name: rotate
         action.lua: |
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["silken.dev/requested-at"] = require("os").date("!%Y-%m-%dT%XZ")
+          return obj
+      - name: rollback
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["silken.dev/rollback"] = require("os").date("!%Y-%m-%dT%XZ")
+          return obj
+      - name: verify
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["silken.dev/verify"] = require("os").date("!%Y-%m-%dT%XZ")
+          return obj
+      - name: rewrite
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["silken.dev/rewrite"] = require("os").date("!%Y-%m-%dT%XZ")
           return obj

@@ -32,10 +32,13 @@ func TestAnActionIsOfferedOnlyWhereItCanWork(t *testing.T) {
 		"reported drift":           {workspace(t, ready, api.ReasonSucceeded, drifted), "approve false run false"},
 		"an applied plan":          {workspace(t, ready, api.ReasonSucceeded, hasPlan), "approve true run false"},
 		"a suspended Workspace":    {workspace(t, idle, api.ReasonSuspended, "spec: {suspend: true}"), "approve true run true"},
-		"a generated value":        {rotation(t, ready, api.ReasonSucceeded, "spec: {generate: {}}"), "rotate false"},
-		"an ephemeral resource":    {rotation(t, ready, api.ReasonSucceeded, "spec: {ephemeralResource: {}}"), "rotate false"},
-		"a value that others make": {rotation(t, ready, api.ReasonSucceeded, ""), "rotate true"},
-		"a suspended rotation":     {rotation(t, idle, api.ReasonSuspended, "spec: {generate: {}, suspend: true}"), "rotate true"},
+		"a generated value":        {rotation(t, ready, api.ReasonSucceeded, "spec: {generate: {}}"), "rewrite false rollback true rotate false verify true"},
+		"an ephemeral resource":    {rotation(t, ready, api.ReasonSucceeded, "spec: {ephemeralResource: {}}"), "rewrite true rollback true rotate false verify true"},
+		"a value that others make": {rotation(t, ready, api.ReasonSucceeded, "spec: {verify: {}}"), "rewrite false rollback true rotate true verify false"},
+		"a suspended rotation":     {rotation(t, idle, api.ReasonSuspended, "spec: {generate: {}, suspend: true}"), "rewrite false rollback true rotate true verify true"},
+		"a rotation in progress":   {rotation(t, progressing, api.ReasonDelivering, "spec: {generate: {}}, status: {generating: true}"), "rewrite false rollback false rotate false verify true"},
+		"a minted slot to retire":  {rotation(t, ready, api.ReasonSucceeded, "spec: {slots: [{name: a}]}, status: {replaced: {slot: a}}"), "rewrite true rollback false rotate false verify true"},
+		"a rollback under way":     {rotation(t, progressing, api.ReasonRollingBack, "status: {replaced: {slot: a}, step: RollingBack, rollback: {}}"), "rewrite false rollback true rotate true verify true"},
 	} {
 		t.Run(what, func(t *testing.T) {
 			t.Parallel()
@@ -89,14 +92,21 @@ func TestApproveRefusesAPlanThatIsNotTheOneWaiting(t *testing.T) {
 	}
 }
 
-func TestRunAndRotateRequestWithThePresentTimeAsTheirToken(t *testing.T) {
+func TestEachRequestHasThePresentTimeAsItsToken(t *testing.T) {
 	t.Parallel()
 	began := time.Now().Truncate(time.Second)
-	for action, object := range map[string]client.Object{
-		"run":    workspace(t, ready, api.ReasonSucceeded, annotated),
-		"rotate": rotation(t, ready, api.ReasonSucceeded, "spec: {generate: {}}"),
+	generated := rotation(t, ready, api.ReasonSucceeded, "spec: {generate: {}}")
+	for action, c := range map[string]struct {
+		object     client.Object
+		annotation string
+	}{
+		"run":      {workspace(t, ready, api.ReasonSucceeded, annotated), api.RequestAnnotation},
+		"rotate":   {generated, api.RequestAnnotation},
+		"rollback": {generated, api.RollbackAnnotation},
+		"verify":   {generated, api.VerifyAnnotation},
+		"rewrite":  {generated, api.RewriteAnnotation},
 	} {
-		token := annotationSet(t, object, api.RequestAnnotation, action)
+		token := annotationSet(t, c.object, c.annotation, action)
 		if at, err := time.Parse(time.RFC3339, token); err != nil || at.Before(began) || at.After(time.Now()) {
 			t.Errorf("%s set the token %q (%v), want a time since %s", action, token, err, began)
 		}

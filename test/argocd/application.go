@@ -57,17 +57,33 @@ func (s Status) SyncedTo(commit string) bool {
 	return s.Sync.Status == "Synced" && s.Sync.Revision == commit && s.OperationState.Phase == "Succeeded" && !s.Syncing
 }
 
-// Application syncs by itself, with self-heal and prune on, and deletes its objects when it is deleted.
+// Application syncs by itself, and deletes its objects when it is deleted.
 type Application struct {
 	*Instance
 	name string
 }
 
-// Deploy creates an Application. Its source is given as YAML on one line.
+// Deploy creates an Application with self-heal and prune on. Its source is given as YAML on one line.
 func (a *Instance) Deploy(name, source string) *Application {
 	a.t.Helper()
+	return a.deploy(name, source, "{automated: {selfHeal: true, prune: true}}", nil)
+}
+
+// Strategy says how an Application is applied and compared.
+type Strategy struct{ ServerSideApply, ServerSideDiff bool }
+
+// DeployUnhealed creates an Application without self-heal, so that a difference stays to be seen.
+func (a *Instance) DeployUnhealed(name, source string, strategy Strategy) *Application {
+	a.t.Helper()
+	return a.deploy(name, source, fmt.Sprintf("{automated: {}, syncOptions: [ServerSideApply=%t]}", strategy.ServerSideApply),
+		map[string]string{"argocd.argoproj.io/compare-options": fmt.Sprintf("ServerSideDiff=%t", strategy.ServerSideDiff)})
+}
+
+func (a *Instance) deploy(name, source, policy string, annotations map[string]string) *Application {
+	a.t.Helper()
 	object := a.object("Application", name, fmt.Sprintf(`{project: default, source: %s, destination: {server: %q, namespace: %q},
-		syncPolicy: {automated: {selfHeal: true, prune: true}}}`, source, inCluster, a.options.Namespace))
+		syncPolicy: %s}`, source, inCluster, a.options.Namespace, policy))
+	object.SetAnnotations(annotations)
 	object.SetFinalizers([]string{"resources-finalizer.argocd.argoproj.io"})
 	a.create(object)
 	app := &Application{a, name}

@@ -15,12 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// InstallCRDs gives a cluster Argo CD's kinds, with no schema, and removes those that it added when the test ends.
-func InstallCRDs(t *testing.T, config *rest.Config) {
+// InstallCRDs gives a cluster Argo CD's kinds and any further ones of its group, with no schema.
+// It removes those that it added when the test ends.
+func InstallCRDs(t *testing.T, config *rest.Config, further ...string) {
 	t.Helper()
 	api := apiextensionsclient.NewForConfigOrDie(config).CustomResourceDefinitions()
 	var crds []*apiextensionsv1.CustomResourceDefinition
-	for _, kind := range []string{"Application", "AppProject", "ApplicationSet"} {
+	for _, kind := range append(further, "Application", "AppProject", "ApplicationSet") {
 		crd := schemaless(kind)
 		crds = append(crds, crd)
 		if _, err := api.Create(t.Context(), crd, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {

@@ -86,6 +86,28 @@ func TestASecretRotationIsHealthyOnlyWithItsValueInEffect(t *testing.T) {
 	})
 }
 
+func TestASecretRotationIsProgressingInItsStepsAndDegradedByAFailureOrARollback(t *testing.T) {
+	t.Parallel()
+	const diverged = `status: {conditions: [{type: Ready, status: "False", reason: AwaitingApproval},
+		{type: Diverged, status: "True", reason: AwaitingApproval, message: a sink is ahead, lastTransitionTime: "2030-01-01T00:00:00Z"}]}`
+	of := func(state condition.State, reason api.Reason, health string) healthCase {
+		return healthCase{string(reason), rotation(t, state, reason, ""), health, string(reason) + ": the cause"}
+	}
+	checkHealth(t, []healthCase{
+		of(progressing, api.ReasonVerifying, "Progressing"),
+		of(progressing, api.ReasonRestarting, "Progressing"),
+		of(progressing, api.ReasonRetiring, "Progressing"),
+		of(progressing, api.ReasonRollingBack, "Progressing"),
+		of(retrying, api.ReasonVerifyFailed, "Degraded"),
+		of(retrying, api.ReasonRolloutFailed, "Degraded"),
+		of(retrying, api.ReasonRetirementBlocked, "Degraded"),
+		of(stalled, api.ReasonRolledBack, "Degraded"),
+		of(retrying, api.ReasonRollbackFailed, "Degraded"),
+		{"waiting out retireAfter", rotation(t, ready, api.ReasonSucceeded, "status: {step: Retiring}"), "Healthy", "the cause"},
+		{"diverged while it awaits approval", rotation(t, idle, api.ReasonAwaitingApproval, diverged), "Degraded", "Diverged: a sink is ahead"},
+	})
+}
+
 func TestARunsHealthFollowsItsPhase(t *testing.T) {
 	t.Parallel()
 	checkHealth(t, []healthCase{
