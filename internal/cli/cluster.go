@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,8 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/unreadable"
 )
+
+const fieldManager = "kubectl-silken"
 
 // cluster is a connection, with the namespace that kubectl would use.
 type cluster struct {
@@ -40,10 +43,10 @@ func (a *app) connect() (*cluster, error) {
 	config.QPS, config.Burst, config.WarningHandler = 50, 100, a
 	config.Wrap(unreadable.Tolerate)
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(authenticationv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	objects, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: "kubectl-silken"})
+	objects, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +57,15 @@ func (a *app) connect() (*cluster, error) {
 	return &cluster{Client: objects, core: core, namespace: namespace}, nil
 }
 
+// in is the same connection, for another namespace.
+func (c *cluster) in(namespace string) *cluster {
+	return &cluster{Client: c.Client, core: c.core, namespace: namespace}
+}
+
 // HandleWarningHeader prints a warning from the API server, as kubectl does.
-func (a *app) HandleWarningHeader(_ int, _, warning string) {
+func (a *app) HandleWarningHeader(_ int, _, warning string) { a.warn(warning) }
+
+func (a *app) warn(warning string) {
 	fmt.Fprintln(a.ErrOut, styleOf(a.ErrOut).Warn("Warning:"), text.Line(warning))
 }
 
@@ -183,9 +193,9 @@ func (c *cluster) workspaces(ctx context.Context) ([]v1alpha1.Workspace, error) 
 	return list.Items, c.explain(err)
 }
 
-func (c *cluster) rotations(ctx context.Context) ([]v1alpha1.SecretRotation, error) {
+func (c *cluster) rotations(ctx context.Context, only ...client.ListOption) ([]v1alpha1.SecretRotation, error) {
 	var list v1alpha1.SecretRotationList
-	err := c.List(ctx, &list, client.InNamespace(c.namespace))
+	err := c.List(ctx, &list, append(only, client.InNamespace(c.namespace))...)
 	return list.Items, c.explain(err)
 }
 

@@ -9,23 +9,30 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/cli/view"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "status [WORKSPACE]",
-		Short: "Show a Workspace's revision, conditions, secrets and last runs, or list Workspaces",
+		Use:   "status [NAME]",
+		Short: "Show a Workspace's revision, conditions, secrets and last runs, or a SecretRotation's steps and history, or list Workspaces",
 		Example: `  kubectl silken status -A
+  kubectl silken status rotation/db-password
   kubectl apply -f db.yaml && kubectl silken status db --wait`,
-		Args: takes, ValidArgsFunction: a.complete("Workspace"),
+		Args: takes, ValidArgsFunction: a.completeEither,
 	}
-	o, everywhere := addOptions(command, "Show progress until the Workspace has settled, and exit with its result"), addAllNamespaces(command)
+	o, everywhere := addOptions(command, "Show progress until it has settled, and exit with its result"), addAllNamespaces(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
 		if o.wait && len(args) == 0 {
-			return exit(exitUsage, "--wait needs the name of a Workspace")
+			return exit(exitUsage, "--wait needs the name of a Workspace, or rotation/NAME")
+		}
+		if len(args) > 0 && !*everywhere {
+			if of, name, _ := parseName(args[0], kindWorkspace, kindRotation); of == kindRotation {
+				return a.rotationStatus(ctx, name, o)
+			}
 		}
 		c, workspaces, err := a.survey(ctx, args, *everywhere)
 		switch {
@@ -61,6 +68,29 @@ func (a *app) printStatus(ctx context.Context, c *cluster, ws *v1alpha1.Workspac
 	}
 	status := view.NewStatus(ws, runs, rotations)
 	return a.print(f, status, func(style text.Style) string { return status.Draw(style, time.Now()) })
+}
+
+func (a *app) rotationStatus(ctx context.Context, name string, o *options) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	rotation, result := &v1alpha1.SecretRotation{}, &answer.Answer{}
+	if err := c.get(ctx, name, rotation); err != nil {
+		return err
+	}
+	if o.wait {
+		if result, err = a.waiter(c, o.timeout).rotated(ctx, answer.Outstanding(rotation)); err != nil {
+			return err
+		}
+		rotation = &v1alpha1.SecretRotation{}
+		if err := c.get(ctx, name, rotation); err != nil {
+			return err
+		}
+	}
+	status := view.NewRotationStatus(rotation)
+	err = a.print(o.format, status, func(style text.Style) string { return status.Draw(style, time.Now()) })
+	return errors.Join(err, badNews(c.namespace, result))
 }
 
 func (a *app) treeCommand() *cobra.Command {

@@ -49,9 +49,7 @@ type receipt struct {
 // conclude says what was done to an object and, with --wait, what came of it.
 func (a *app) conclude(o *options, of kind, object client.Object, action string, await func() (*answer.Answer, error)) error {
 	done := receipt{Kind: of, Namespace: object.GetNamespace(), Name: object.GetName(), Action: action, Answer: answer.Answer{Outcome: answer.Requested}}
-	if o.format.name == "" {
-		fmt.Fprintln(a.Out, text.Line(fmt.Sprintf("%s.%s/%s %s", of, v1alpha1.GroupVersion.Group, done.Name, action)))
-	}
+	a.announce(o, of, done.Name, action)
 	if o.wait {
 		result, err := await()
 		if err != nil {
@@ -68,6 +66,13 @@ func (a *app) conclude(o *options, of kind, object client.Object, action string,
 		return err
 	}
 	return badNews(done.Namespace, &done.Answer)
+}
+
+// announce says what was done to an object, in kubectl's words.
+func (a *app) announce(o *options, of kind, name, action string) {
+	if o.format.name == "" {
+		fmt.Fprintln(a.Out, text.Line(fmt.Sprintf("%s.%s/%s %s", of, v1alpha1.GroupVersion.Group, name, action)))
+	}
 }
 
 // badNews is the error, with its exit code, for an answer that is not a success.

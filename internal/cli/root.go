@@ -88,8 +88,8 @@ func (a *app) rootCommand() *cobra.Command {
 		"  Those of kubectl, such as --namespace and --context. 'kubectl silken --help' lists them.", 1))
 
 	addGroup(root, "Look:", a.statusCommand(), a.treeCommand(), a.planCommand(), a.logsCommand(), a.historyCommand(), a.auditCommand())
-	addGroup(root, "Operate:", a.runCommand(), a.approveCommand(), a.rotateCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
-	addGroup(root, "Recover:", a.unlockCommand(), a.acknowledgeCommand())
+	addGroup(root, "Operate:", a.runCommand(), a.approveCommand(), a.rotateCommand(), a.verifyCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
+	addGroup(root, "Recover:", a.rollbackCommand(), a.rewriteCommand(), a.unlockCommand(), a.acknowledgeCommand())
 	root.AddCommand(a.versionCommand())
 	addGroup(root, "Work with a module on this machine:", a.checkCommand(), a.initCommand(), a.exportCommand())
 	return root

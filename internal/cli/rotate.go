@@ -1,154 +1,139 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/view"
-	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/cli/text"
 )
+
+const rotationRequested = "rotation requested"
 
 func (a *app) rotateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "rotate SECRETROTATION", Short: "Make a new value and deliver it now",
-		Example: "  kubectl silken rotate db-password --wait",
-		Args:    takes, ValidArgsFunction: a.complete("SecretRotation"),
+		Use: "rotate [SECRETROTATION]", Short: "Make a new value and deliver it now",
+		Example: `  kubectl silken rotate db-password --wait
+  kubectl silken rotate -l team=shop --wait
+  kubectl silken rotate --all -A`,
+		Args: takes, ValidArgsFunction: a.complete("SecretRotation"),
 	}
-	o := addOptions(command, "Show progress until the value is in effect, and exit with the result")
+	o, everywhere := addOptions(command, "Show progress until the value is in effect, and exit with the result"), addAllNamespaces(command)
+	all := command.Flags().Bool("all", false, "Rotate every SecretRotation of the namespace")
+	written := command.Flags().StringP("selector", "l", "", "Rotate the SecretRotations that have these labels, such as team=shop")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("selector", cobra.NoFileCompletions))
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		_, name, err := parseName(args[0], kindRotation)
-		if err != nil {
-			return err
+		selector, err := labels.Parse(*written)
+		switch selects := command.Flags().Changed("selector"); {
+		case err != nil:
+			return exit(exitUsage, "--selector: %w", err)
+		case len(args) > 0 && (*all || selects || *everywhere):
+			return exit(exitUsage, "give a name or --all, --selector and --all-namespaces, not both")
+		case len(args) > 0:
+			return a.steer(command.Context(), o, args[0], v1alpha1.RequestAnnotation, rotationRequested)
+		case selects && selector.Empty():
+			// A shell variable that is not set must not rotate everything.
+			return exit(exitUsage, "--selector is empty: name a label, or use --all alone")
+		case !*all && !selects:
+			return exit(exitUsage, "SECRETROTATION is missing: give a name, --all or --selector")
 		}
-		c, err := a.connect()
-		if err != nil {
-			return err
-		}
-		rotation, err := c.rotatable(ctx, name)
-		if err != nil {
-			return err
-		}
-		token := newToken()
-		if err := c.annotate(ctx, rotation, v1alpha1.RequestAnnotation, token); err != nil {
-			return err
-		}
-		return a.conclude(o, kindRotation, rotation, "rotation requested", func() (*answer.Answer, error) {
-			return a.waiter(c, o.timeout).rotated(ctx, rotation, func(now *v1alpha1.SecretRotation) bool {
-				// A later request may have taken the place of this one.
-				handled := now.Status.LastHandledRequest
-				return handled == token || (handled == now.Annotations[v1alpha1.RequestAnnotation] && handled != rotation.Status.LastHandledRequest)
-			})
-		})
+		return a.rotateAll(command.Context(), o, selector, *everywhere)
 	}
 	return command
 }
 
-// rotatable reads a SecretRotation that would act on a request.
-func (c *cluster) rotatable(ctx context.Context, name string) (*v1alpha1.SecretRotation, error) {
-	rotation := &v1alpha1.SecretRotation{}
-	// A request that is there before the operator first looks counts as part of the manifest, and rotates nothing.
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
-		err := c.get(ctx, name, rotation)
-		return len(rotation.Status.Conditions) > 0, err
-	})
+// warnOfDelay matters most after a leak, when a request that waits for retireAfter must not pass for one that is being carried out.
+func (a *app) warnOfDelay(request answer.RotationRequest) {
+	if rotation := request.Asked; request.Annotation == v1alpha1.RequestAnnotation && rotation.Status.Step == v1alpha1.StepRetiring && rotation.Spec.RetireAfter != nil {
+		a.warn(fmt.Sprintf("secretrotation %s rotates only once its old slot is retired. To hurry that, lower spec.retireAfter (%s).",
+			client.ObjectKeyFromObject(rotation), rotation.Spec.RetireAfter.Duration))
+	}
+}
+
+// rotateAll asks every SecretRotation before it waits for any. What goes wrong with one does not stop the others.
+func (a *app) rotateAll(ctx context.Context, o *options, selector labels.Selector, everywhere bool) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	rotations, err := c.selectRotations(ctx, selector, everywhere)
+	if err != nil {
+		return err
+	}
+	c = c.signed(ctx)
+	w := a.waiter(c, o.timeout)
+	var all []*rotationFollower
+	for _, rotation := range rotations {
+		label := rotation.Name
+		if everywhere {
+			label = rotation.Namespace + "/" + label
+		}
+		own := w.in(rotation.Namespace)
+		request, err := own.c.request(ctx, rotation.Name, v1alpha1.RequestAnnotation)
+		f := own.followRotation(request, label)
+		f.key, f.err = client.ObjectKeyFromObject(&rotation), err
+		if all = append(all, f); err == nil {
+			a.warnOfDelay(request)
+			a.announce(o, kindRotation, label, rotationRequested)
+		}
+	}
+	if o.wait {
+		w.awaitAll(ctx, all)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return a.concludeAll(o, all)
+}
+
+// selectRotations finds at least one.
+func (c *cluster) selectRotations(ctx context.Context, selector labels.Selector, everywhere bool) ([]v1alpha1.SecretRotation, error) {
+	where := "namespace " + c.namespace
+	if everywhere {
+		c, where = c.in(corev1.NamespaceAll), "any namespace"
+	}
+	rotations, err := c.rotations(ctx, client.MatchingLabelsSelector{Selector: selector})
 	switch {
-	case wait.Interrupted(err) && ctx.Err() == nil:
-		return nil, fmt.Errorf("no operator has looked at secretrotation %s yet: check that one is running, and try again", name)
-	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("%w. rotate takes a SecretRotation, not a Workspace; to see which one feeds which:\n  %s", err, view.Command("tree", c.namespace))
 	case err != nil:
 		return nil, err
-	case rotation.Spec.Suspend:
-		return nil, fmt.Errorf("secretrotation %s is suspended. Resume it first:\n  %s", name, view.Command("resume", c.namespace, "rotation/"+name))
-	case rotation.Spec.Generate == nil && rotation.Spec.SecretKeyRef != nil:
-		return nil, fmt.Errorf("secretrotation %s generates nothing: write the new value to Secret %s, or set spec.generate", name, rotation.Spec.SecretKeyRef.Name)
+	case len(rotations) == 0 && selector.Empty():
+		return nil, fmt.Errorf("there is no SecretRotation in %s", where)
+	case len(rotations) == 0:
+		return nil, fmt.Errorf("no SecretRotation in %s matches %s", where, selector)
 	}
-	if reason, message, _ := condition.Explanation(rotation.Status.Conditions); reason == v1alpha1.ReasonRotationConflict {
-		return nil, fmt.Errorf("secretrotation %s cannot rotate: %s", name, message)
-	}
-	return rotation, nil
+	// One that no operator has looked at is waited for, so it goes last.
+	seen := func(rotation v1alpha1.SecretRotation) int { return min(len(rotation.Status.Conditions), 1) }
+	slices.SortStableFunc(rotations, func(a, b v1alpha1.SecretRotation) int { return seen(b) - seen(a) })
+	return rotations, nil
 }
 
-// rotated shows the Runs of every Workspace that delivers a value, until the SecretRotation has an answer.
-func (w *waiter) rotated(ctx context.Context, asked *v1alpha1.SecretRotation, handled func(*v1alpha1.SecretRotation) bool) (result *answer.Answer, err error) {
-	d := &deliveries{waiter: w, followers: map[string]*follower{}, busyAt: time.Now()}
-	defer d.stop()
-	err = w.poll(ctx, func(ctx context.Context) (bool, error) {
-		rotation := &v1alpha1.SecretRotation{}
-		if err := w.c.get(ctx, asked.Name, rotation); err != nil {
-			return false, err
-		}
-		busy, err := d.step(ctx, rotation)
-		if result = d.setback; err != nil || result != nil {
-			return result != nil, err
-		}
-		if result = answer.OfRotation(rotation); result == nil || !handled(rotation) || busy {
-			return false, nil
-		}
-		// DeliveryFailed may only repeat what a Workspace said before it saw the new value.
-		return result.Reason != v1alpha1.ReasonDeliveryFailed || time.Since(d.busyAt) > reactionTime, nil
-	})
-	return result, err
-}
-
-// deliveries follows the Workspaces of a SecretRotation.
-type deliveries struct {
-	*waiter
-	followers map[string]*follower
-	busyAt    time.Time
-	// setback is the answer of a Run that was to deliver the value, and failed or is held.
-	setback *answer.Answer
-}
-
-// step reports whether a Run that delivers the value is at work.
-func (d *deliveries) step(ctx context.Context, rotation *v1alpha1.SecretRotation) (busy bool, err error) {
-	for _, recipient := range rotation.Status.Workspaces {
-		f, err := d.followerOf(ctx, recipient.Name, len(rotation.Status.Workspaces) > 1)
-		if err != nil {
-			return false, err
-		}
-		ws, run, err := f.step(ctx)
-		if client.IgnoreNotFound(err) != nil {
-			return false, err
-		}
-		if run == nil || (run.Spec.Cause != v1alpha1.CauseRotation && run.Spec.Type != v1alpha1.RunRotate) {
-			continue
-		}
-		result := answer.OfRun(ws, run)
-		if busy, d.busyAt = busy || result == nil, time.Now(); result != nil && result.Outcome != answer.Succeeded && !recipient.Delivered {
-			d.setback = result
+// concludeAll reports on each, and exits with the lowest code that any of them alone would have, other than 0.
+func (a *app) concludeAll(o *options, all []*rotationFollower) error {
+	var result struct {
+		Rotations []receipt `json:"rotations"`
+	}
+	var codes []int
+	var unrotated []string
+	for _, f := range all {
+		done := receipt{Kind: kindRotation, Namespace: f.key.Namespace, Name: f.key.Name, Action: rotationRequested, Answer: f.outcome()}
+		result.Rotations = append(result.Rotations, done)
+		if err := cmp.Or(f.err, badNews(done.Namespace, &done.Answer)); err != nil {
+			codes, unrotated = append(codes, a.report(fmt.Errorf("%s: %w", f.label, err))), append(unrotated, f.label)
+		} else if done.Outcome == answer.Succeeded && o.format.name == "" {
+			fmt.Fprintln(a.Out, styleOf(a.Out).Good("Done:"), text.Line(f.label+": "+done.Message))
 		}
 	}
-	return busy, nil
-}
-
-func (d *deliveries) followerOf(ctx context.Context, workspace string, several bool) (*follower, error) {
-	if f := d.followers[workspace]; f != nil {
-		return f, nil
+	if err := a.print(o.format, result, func(text.Style) string { return "" }); err != nil || len(codes) == 0 {
+		return err
 	}
-	ws, err := d.c.workspace(ctx, workspace)
-	if err != nil {
-		return nil, err
-	}
-	prefix := ""
-	if several {
-		prefix = ws.Name + ": "
-	}
-	d.followers[workspace] = d.follow(ws, prefix)
-	return d.followers[workspace], nil
-}
-
-func (d *deliveries) stop() {
-	for _, f := range d.followers {
-		f.stop()
-	}
+	return exit(slices.Min(codes), "%d of %d did not rotate: %s", len(codes), len(all), strings.Join(unrotated, ", "))
 }

@@ -62,7 +62,7 @@ func (a *app) switchCommand(suspend bool, action, waitUsage string, command *cob
 
 func (w *waiter) switched(ctx context.Context, object client.Object) (*answer.Answer, error) {
 	if rotation, ok := object.(*v1alpha1.SecretRotation); ok {
-		return w.rotated(ctx, rotation, func(*v1alpha1.SecretRotation) bool { return true })
+		return w.rotated(ctx, answer.RotationRequest{Asked: rotation})
 	}
 	return w.settled(ctx, object.(*v1alpha1.Workspace))
 }

@@ -42,6 +42,13 @@ func (a *app) waiter(c *cluster, timeout time.Duration) *waiter {
 	return &waiter{c: c, board: board, began: time.Now(), timeout: timeout, noted: map[string]bool{}}
 }
 
+// in shares the deadline and the board with a wait in another namespace.
+func (w *waiter) in(namespace string) *waiter {
+	other := *w
+	other.c = w.c.in(namespace)
+	return &other
+}
+
 // note says a thing once.
 func (w *waiter) note(message string) {
 	if !w.noted[message] {
@@ -193,7 +200,7 @@ func (f *follower) step(ctx context.Context) (*v1alpha1.Workspace, *v1alpha1.Run
 func (f *follower) show(ctx context.Context, run *v1alpha1.Run, over bool) {
 	if f.tail == nil {
 		f.board.Say(f.board.Style.Bold(text.Line(fmt.Sprintf("Run %s: %s, cause %s", run.Name, run.Spec.Type, run.Spec.Cause))))
-		f.tail = f.c.tail(run.Name, func(line string) { f.board.Feed(run.Name, f.prefix, line, time.Now()) })
+		f.tail = f.c.tail(run.Name, func(line string) { f.board.Feed(f.prefix+run.Name, f.prefix, line, time.Now()) })
 	}
 	if reason, message, _ := condition.Explanation(run.Status.Conditions); run.Status.Phase == v1alpha1.RunPending && reason != "" && reason != v1alpha1.ReasonProgressing {
 		f.note(fmt.Sprintf("%s: %s", reason, message))
@@ -213,7 +220,7 @@ func (f *follower) show(ctx context.Context, run *v1alpha1.Run, over bool) {
 func (f *follower) stop() {
 	if f.tail != nil {
 		f.tail.stop()
-		f.board.Forget(f.tail.log.Run)
+		f.board.Forget(f.prefix + f.tail.log.Run)
 		f.tail = nil
 	}
 }

@@ -15,12 +15,14 @@ import (
 // Outcome is how a request ended.
 type Outcome string
 
-// The outcomes. Requested is that of a request that nobody waited for.
+// The outcomes. Requested is that of a request that nobody waited for, and Refused that of one among several
+// that could not be made or followed.
 const (
 	Requested Outcome = "Requested"
 	Succeeded Outcome = "Succeeded"
 	Held      Outcome = "Held"
 	Failed    Outcome = "Failed"
+	Refused   Outcome = "Refused"
 )
 
 // Answer is an outcome with its explanation.
@@ -102,14 +104,6 @@ func Blocked(ws *v1alpha1.Workspace) *Answer {
 		return nil
 	}
 	return answer
-}
-
-// OfRotation is the answer of a SecretRotation that has seen its spec and has nothing under way, or nil.
-func OfRotation(rotation *v1alpha1.SecretRotation) *Answer {
-	if rotation.Status.ObservedGeneration != rotation.Generation {
-		return nil
-	}
-	return ofReady(rotation.Status.Conditions)
 }
 
 func ofReady(conditions []metav1.Condition) *Answer {

@@ -78,9 +78,14 @@ func declared(config v1alpha1.Configuration) []Secret {
 }
 
 func rotates(rotation *v1alpha1.SecretRotation, ws *v1alpha1.Workspace, source string) bool {
-	key, resource := rotation.Spec.SecretKeyRef, rotation.Spec.EphemeralResource
+	reads := func(key *v1alpha1.KeyReference) bool {
+		return key != nil && slices.ContainsFunc(rotation.Spec.Generate.Keys(*key), func(key v1alpha1.KeyReference) bool {
+			return slices.Contains(inputs.Readers(ws.Spec.Configuration, key), source)
+		})
+	}
+	resource := rotation.Spec.EphemeralResource
 	return rotation.Namespace == ws.Namespace &&
-		((key != nil && slices.Contains(inputs.Readers(ws.Spec.Configuration, *key), source)) ||
+		(reads(rotation.Spec.SecretKeyRef) || slices.ContainsFunc(rotation.Spec.Slots, func(slot v1alpha1.Slot) bool { return reads(slot.SecretKeyRef) }) ||
 			(resource != nil && resource.Workspace == ws.Name && resource.Address == source))
 }
 

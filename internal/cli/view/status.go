@@ -139,10 +139,14 @@ func (s Status) Draw(style text.Style, now time.Time) string {
 	if s.AttemptedRevision != "" && s.AttemptedRevision != s.Revision {
 		head = append(head, []string{"Attempted:", cell(s.AttemptedRevision)})
 	}
-	out := text.Table("", head)
-	for _, section := range [][2]string{
+	return text.Table("", head) + sections(style, [][2]string{
 		{"Conditions", s.conditions(style, now)}, {"Secrets", s.secrets(style, now)}, {"Last runs", s.runs(style, now)}, {"Next", s.next()},
-	} {
+	})
+}
+
+// sections puts each text that is not empty under its heading.
+func sections(style text.Style, all [][2]string) (out string) {
+	for _, section := range all {
 		if section[1] != "" {
 			out += "\n" + style.Bold(section[0]) + "\n" + section[1]
 		}

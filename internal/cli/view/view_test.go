@@ -50,6 +50,69 @@ rotations:
   status: {nextRotationTime: "2030-02-01T12:00:00Z"}
 - metadata: {namespace: test, name: elsewhere}
   spec: {secretKeyRef: {name: db, key: password}}
+- metadata: {namespace: prod, name: login}
+  spec:
+    secretKeyRef: {name: login, key: password}
+    verify: {}
+    slots: [{name: a, secretKeyRef: {name: slots, key: a}}, {name: b, secretKeyRef: {name: slots, key: b}}]
+  status:
+    conditions:
+    - {type: Ready, status: Unknown, reason: Retiring, message: "Slot a waits for pod api-1§"}
+    - {type: Verified, status: "True", message: a pod logged in§}
+    version: 4
+    step: Retiring
+    activeSlot: b
+    replaced: {slot: a}
+    lastRotationTime: "2030-01-10T11:57:10Z"
+    nextRotationTime: "2030-02-01T12:00:00Z"
+    workspaces: [{name: db, delivered: true}]
+    history:
+    - version: 4
+      cause: Request
+      by: kubectl-silken:jo§
+      slot: b
+      startedAt: "2030-01-10T11:57:00Z"
+      publishedAt: "2030-01-10T11:57:10Z"
+      steps:
+      - {step: Delivering, startedAt: "2030-01-10T11:57:00Z"}
+      - {step: Verifying, startedAt: "2030-01-10T11:57:04Z"}
+      - {step: Restarting, startedAt: "2030-01-10T11:57:10Z"}
+      - {step: Retiring, startedAt: "2030-01-10T11:58:00Z"}
+    - version: 3
+      cause: Schedule
+      slot: b
+      outcome: RolledBack
+      message: the check failed§
+      startedAt: "2030-01-09T03:00:00Z"
+      finishedAt: "2030-01-09T03:02:08Z"
+      steps:
+      - {step: Delivering, startedAt: "2030-01-09T03:00:00Z"}
+      - {step: Verifying, startedAt: "2030-01-09T03:00:05Z"}
+      - {step: RollingBack, startedAt: "2030-01-09T03:02:05Z"}
+    - version: 2
+      cause: Schedule
+      outcome: Succeeded
+      verified: true
+      startedAt: "2030-01-01T03:00:00Z"
+      publishedAt: "2030-01-01T03:00:03Z"
+      finishedAt: "2030-01-01T03:00:03Z"
+      steps: [{step: Delivering, startedAt: "2030-01-01T03:00:00Z"}]
+- metadata: {namespace: prod, name: key}
+  spec:
+    secretKeyRef: {name: aws, key: secret}
+    suspend: true
+    slots: [{name: a, resource: {workspace: iam, address: aws_iam_access_key.a§}}, {name: b, resource: {workspace: iam, address: aws_iam_access_key.b}}]
+  status:
+    conditions:
+    - {type: Ready, status: "False", reason: DeliveryFailed, message: Version 2 is not delivered§}
+    - {type: Diverged, status: "True", message: a sink is ahead§}
+    version: 1
+    pendingVersion: 2
+    step: Delivering
+    stepStartedAt: "2030-01-10T11:59:30Z"
+    activeSlot: a
+    renewal: {slot: b}
+    workspaces: [{name: iam}, {name: old, gone: true}, {name: ci, delivered: true}]
 runs:
 - metadata: {name: db-9, creationTimestamp: "2030-01-10T11:00:00Z"}
   spec: {number: 9, type: Operate, cause: Request, operation: {planRef: topic§}}
@@ -94,6 +157,8 @@ func screens(t *testing.T, foreign string) map[string]string {
 		"overview": NewOverview(objects.Workspaces).Draw(style, now, true),
 		"tree":     NewTree("", objects.Workspaces, objects.Rotations).Draw(style),
 		"audit":    NewAudit(objects.Workspaces).Draw(style, false),
+		"slots":    NewRotationStatus(&objects.Rotations[2]).Draw(style, now),
+		"minted":   NewRotationStatus(&objects.Rotations[3]).Draw(style, now),
 		"obstacle": Obstacle(stuck, style),
 		"plan":     plan.Draw(style),
 		"markdown": proposal.Markdown(),
@@ -116,6 +181,19 @@ func TestNoViewPassesOnAnEscapeSequence(t *testing.T) {
 	for name, got := range screens(t, `\u001b[2J\u009b\r`) {
 		if strings.ContainsAny(got, "\x1b\u009b\r") || !strings.Contains(got, `\x1b[2J`) {
 			t.Errorf("%s is %q", name, got)
+		}
+	}
+}
+
+func TestAVariableThatReadsASlotOrItsPublicHalfIsRotatedByItsSecretRotation(t *testing.T) {
+	ws, rotation := &v1alpha1.Workspace{}, v1alpha1.SecretRotation{Spec: v1alpha1.SecretRotationSpec{
+		SecretKeyRef: &v1alpha1.KeyReference{Name: "live", Key: "key"}, Generate: &v1alpha1.Generate{Type: v1alpha1.ValueEd25519},
+		Slots: []v1alpha1.Slot{{SecretKeyRef: &v1alpha1.KeyReference{Name: "slots", Key: "a"}}, {SecretKeyRef: &v1alpha1.KeyReference{Name: "slots", Key: "b"}}},
+	}}
+	for key, want := range map[string]int{"a": 1, "b.pub": 1, "c": 0} {
+		ws.Spec.EphemeralVars = []v1alpha1.EphemeralVar{{Name: "v", SecretKeyRef: &v1alpha1.KeyReference{Name: "slots", Key: key}}}
+		if got := Secrets(ws, []v1alpha1.SecretRotation{rotation})[0].RotatedBy; len(got) != want {
+			t.Errorf("key %s is rotated by %v", key, got)
 		}
 	}
 }
