@@ -105,8 +105,7 @@ data:
     discovery.lua: |
       local spec, status = obj.spec, obj.status or {}
       local madeByWorkspace = spec.ephemeralResource ~= nil or (spec.slots ~= nil and spec.generate == nil)
-      local rollingBack = status.rollback ~= nil and status.step ~= nil
-      local undoable = (status.generating == true or status.replaced ~= nil) and not rollingBack
+      local undoable = (status.generating == true or status.replaced ~= nil) and status.rollback == nil
       return {
         rotate = {disabled = spec.suspend == true or not (spec.generate ~= nil or madeByWorkspace), iconClass = "fa fa-fw fa-key"},
         rollback = {disabled = not undoable, iconClass = "fa fa-fw fa-undo"},

@@ -44,8 +44,11 @@ func (r RotationRequest) From(now *v1alpha1.SecretRotation) *Answer {
 		return &Answer{Outcome: Failed, Reason: v1alpha1.ReasonRolledBack, Message: rollback.Message}
 	case r.Annotation == v1alpha1.RollbackAnnotation && !r.undone(now):
 		return &Answer{Outcome: Failed, Reason: answer.Reason, Message: "there was nothing left to undo. " + answer.Message}
-	case r.Annotation == v1alpha1.RollbackAnnotation || r.Annotation == v1alpha1.RewriteAnnotation:
+	case r.Annotation == v1alpha1.RollbackAnnotation:
 		return ofRepair(now, answer)
+	case r.Annotation == v1alpha1.RewriteAnnotation:
+		// A failed check is the usual cause of a rewrite, and stands until the next check passes.
+		return ofRepair(now, answer, v1alpha1.ReasonVerifyFailed)
 	}
 	return answer
 }
@@ -90,15 +93,15 @@ func ofCheck(rotation *v1alpha1.SecretRotation) *Answer {
 }
 
 // ofRepair looks past the reasons that outlast a rollback or a rewrite, since only a person or a rotation ends them.
-func ofRepair(rotation *v1alpha1.SecretRotation, ready *Answer) *Answer {
-	lasting := []v1alpha1.Reason{v1alpha1.ReasonSuspended, v1alpha1.ReasonMaxAgeExceeded, v1alpha1.ReasonRolledBack}
+func ofRepair(rotation *v1alpha1.SecretRotation, ready *Answer, further ...v1alpha1.Reason) *Answer {
+	lasting := append([]v1alpha1.Reason{v1alpha1.ReasonSuspended, v1alpha1.ReasonMaxAgeExceeded, v1alpha1.ReasonRolledBack}, further...)
 	switch {
 	case !slices.Contains(lasting, ready.Reason):
 		return ready
 	case RollingBack(rotation) || len(Undelivered(rotation)) > 0:
 		return nil
 	}
-	return &Answer{Outcome: Succeeded, Reason: v1alpha1.ReasonSucceeded, Message: fmt.Sprintf("Version %d is in effect", rotation.Status.Version)}
+	return &Answer{Outcome: Succeeded, Reason: v1alpha1.ReasonSucceeded, Message: fmt.Sprintf("Version %d is delivered", rotation.Status.Version)}
 }
 
 // Undelivered names the Workspaces that lack the newest value.
@@ -118,13 +121,14 @@ func RollingBack(rotation *v1alpha1.SecretRotation) bool {
 
 // CanRollBack reports whether a request for a rollback would begin one.
 func CanRollBack(rotation *v1alpha1.SecretRotation) bool {
-	return (rotation.Status.Generating || rotation.Status.Replaced != nil) && !RollingBack(rotation)
+	return (rotation.Status.Generating || rotation.Status.Replaced != nil) && rotation.Status.Rollback == nil
 }
 
 // mayBeUndone reports whether the step is one that rollbackAfter limits.
 func mayBeUndone(rotation *v1alpha1.SecretRotation) bool {
 	step := rotation.Status.Step
-	return rotation.Spec.RollbackAfter != nil && CanRollBack(rotation) && step != "" && step != v1alpha1.StepRetiring
+	limited := (step == v1alpha1.StepDelivering && rotation.Status.Generating) || step == v1alpha1.StepVerifying || step == v1alpha1.StepRestarting
+	return limited && rotation.Spec.RollbackAfter != nil && CanRollBack(rotation)
 }
 
 // Minted reports whether the target makes the values, which state therefore holds.

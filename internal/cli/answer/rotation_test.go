@@ -45,6 +45,7 @@ func TestARequestOfASecretRotationIsAnsweredOnlyOnceItsEndIsKnown(t *testing.T) 
 		"a rollout that will be undone":     {rotate, retrying, api.ReasonRolloutFailed, undoes, "step: Restarting, replaced: {}", ""},
 		"an approval, which is not undone":  {rotate, idle, api.ReasonAwaitingApproval, undoes, "step: Delivering, generating: true", Held},
 		"a retirement, which is not undone": {rotate, retrying, api.ReasonRetirementBlocked, undoes, "step: Retiring, replaced: {}", Failed},
+		"a rehearsal, which is not undone":  {rotate, retrying, api.ReasonDeliveryFailed, undoes, "step: Preparing, generating: true", Failed},
 		"a rotation that cannot start":      {rotate, retrying, api.ReasonRotationHeld, undoes, "replaced: {}", Failed},
 		"being undone":                      {rotate, progressing, api.ReasonRollingBack, undoes, "step: RollingBack, rollback: {}", ""},
 		"undone":                            {rotate, stalled, api.ReasonRolledBack, undoes, "rollback: {}", Failed},
@@ -61,6 +62,7 @@ func TestARequestOfASecretRotationIsAnsweredOnlyOnceItsEndIsKnown(t *testing.T) 
 		"a check that failed":               {verify, ready, api.ReasonSucceeded, "", `conditions: [{type: Verified, status: "False"}]`, Failed},
 		"a rewrite under way":               {rewrite, stalled, api.ReasonRolledBack, "", "rollback: {}, workspaces: [{name: db}]", ""},
 		"a rewrite after a rollback":        {rewrite, stalled, api.ReasonRolledBack, "", "rollback: {}, workspaces: [{name: db, delivered: true}]", Succeeded},
+		"a rewrite after a failed check":    {rewrite, retrying, api.ReasonVerifyFailed, "", "workspaces: [{name: db, delivered: true}]", Succeeded},
 		"a rewrite that fails":              {rewrite, retrying, api.ReasonDeliveryFailed, "", "workspaces: [{name: db}]", Failed},
 	} {
 		request := RotationRequest{c.annotation, asked}
