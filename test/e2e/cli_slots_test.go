@@ -64,9 +64,10 @@ func TestThePluginRotatesTwoSlotsRewritesRollsBackAndRotatesManyAtOnce(t *testin
 
 	s.patchRotation("login", `{"spec":{"suspend":true}}`)
 	s.piped("rollback login --wait").exits(0, "RollingBack")
-	if livePassword("a") != first || s.probe.Value("b", "value_wo") == second {
-		t.Error("the rollback did not bring the first value back and retire the second")
+	if livePassword("a") != first {
+		t.Error("the rollback did not bring the first value back")
 	}
+	s.piped("rollback login").exits(1, "already had a rollback", "kubectl-silken:"+user)
 
 	s.patchRotation("login", `{"spec":{"suspend":false,"retireAfter":null}}`)
 	for name, team := range map[string]string{"asleep": "shop", "token": "shop", "foreign": "bank"} {

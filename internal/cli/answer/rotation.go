@@ -55,7 +55,7 @@ func (r RotationRequest) From(now *v1alpha1.SecretRotation) *Answer {
 
 // Awaits reports whether a Run's failure leaves the answer open, because a rollback is under way or may follow.
 func Awaits(rotation *v1alpha1.SecretRotation) bool {
-	return RollingBack(rotation) || mayBeUndone(rotation)
+	return rollingBack(rotation) || mayBeUndone(rotation)
 }
 
 // handled also accepts a later request that has taken the place of this one.
@@ -98,7 +98,7 @@ func ofRepair(rotation *v1alpha1.SecretRotation, ready *Answer, further ...v1alp
 	switch {
 	case !slices.Contains(lasting, ready.Reason):
 		return ready
-	case RollingBack(rotation) || len(Undelivered(rotation)) > 0:
+	case rollingBack(rotation) || len(Undelivered(rotation)) > 0:
 		return nil
 	}
 	return &Answer{Outcome: Succeeded, Reason: v1alpha1.ReasonSucceeded, Message: fmt.Sprintf("Version %d is delivered", rotation.Status.Version)}
@@ -114,9 +114,9 @@ func Undelivered(rotation *v1alpha1.SecretRotation) (names []string) {
 	return names
 }
 
-// RollingBack reports whether a rollback has begun and not ended.
-func RollingBack(rotation *v1alpha1.SecretRotation) bool {
-	return rotation.Status.Rollback != nil && rotation.Status.Step != ""
+// rollingBack reports whether a rollback has yet to bring sinks and consumers back.
+func rollingBack(rotation *v1alpha1.SecretRotation) bool {
+	return rotation.Status.Rollback != nil && rotation.Status.Step != "" && rotation.Status.Step != v1alpha1.StepRetiring
 }
 
 // CanRollBack reports whether a request for a rollback would begin one.
@@ -148,8 +148,8 @@ func Objection(rotation *v1alpha1.SecretRotation, annotation string) string {
 			return fmt.Sprintf("generates nothing: write the new value to Secret %s, or set spec.generate", spec.SecretKeyRef.Name)
 		}
 	case v1alpha1.RollbackAnnotation:
-		if RollingBack(rotation) {
-			return "is already rolling back: " + rotation.Status.Rollback.Message
+		if rollback := rotation.Status.Rollback; rollback != nil {
+			return "has already had a rollback of its last rotation: " + rollback.Message
 		}
 		if !CanRollBack(rotation) {
 			return "has nothing to undo: no rotation is in progress, and the value before the current one is no longer kept"

@@ -62,6 +62,7 @@ func TestARequestOfASecretRotationIsAnsweredOnlyOnceItsEndIsKnown(t *testing.T) 
 		"a check that failed":               {verify, ready, api.ReasonSucceeded, "", `conditions: [{type: Verified, status: "False"}]`, Failed},
 		"a rewrite under way":               {rewrite, stalled, api.ReasonRolledBack, "", "rollback: {}, workspaces: [{name: db}]", ""},
 		"a rewrite after a rollback":        {rewrite, stalled, api.ReasonRolledBack, "", "rollback: {}, workspaces: [{name: db, delivered: true}]", Succeeded},
+		"the same, with a slot to retire":   {rewrite, stalled, api.ReasonRolledBack, "", "step: Retiring, rollback: {}", Succeeded},
 		"a rewrite after a failed check":    {rewrite, retrying, api.ReasonVerifyFailed, "", "workspaces: [{name: db, delivered: true}]", Succeeded},
 		"a rewrite that fails":              {rewrite, retrying, api.ReasonDeliveryFailed, "", "workspaces: [{name: db}]", Failed},
 	} {
@@ -104,7 +105,7 @@ func TestARequestThatASecretRotationWouldIgnoreMeetsAnObjection(t *testing.T) {
 		{api.RollbackAnnotation, minted, "", "nothing to undo"},
 		{api.RollbackAnnotation, minted, "generating: true", ""},
 		{api.RollbackAnnotation, minted, "replaced: {}", ""},
-		{api.RollbackAnnotation, minted, "replaced: {}, step: RollingBack, rollback: {}", "already rolling back"},
+		{api.RollbackAnnotation, minted, "replaced: {}, step: RollingBack, rollback: {}", "already had a rollback"},
 		{api.VerifyAnnotation, minted, "", "set spec.verify"},
 		{api.VerifyAnnotation, "verify: {}", "", ""},
 		{api.RewriteAnnotation, minted, "", "rotate it instead"},
