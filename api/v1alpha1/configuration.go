@@ -35,7 +35,7 @@ type Configuration struct {
 	// +optional
 	EphemeralVars []EphemeralVar `json:"ephemeralVars,omitempty"`
 
-	// Companions name the version attribute of write-only attributes that follow no usual pattern.
+	// Companions describe write-only attributes that follow no usual pattern. They add to what Silken knows of providers.
 	// +listType=map
 	// +listMapKey=resourceType
 	// +listMapKey=attribute
@@ -115,7 +115,8 @@ type Configuration struct {
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
 
-// Companion pairs a write-only attribute with the attribute whose change makes the provider send it.
+// Companion says what makes a provider send a write-only attribute.
+// +kubebuilder:validation:XValidation:rule="has(self.companion) || (has(self.detectsChanges) && self.detectsChanges)",message="set companion or detectsChanges"
 type Companion struct {
 	// ResourceType is the type of the resource, such as azapi_resource.
 	// +kubebuilder:validation:MaxLength=255
@@ -127,10 +128,42 @@ type Companion struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z_][A-Za-z0-9_-]*)*$`
 	Attribute string `json:"attribute"`
 
-	// Companion is the number or string to bump, named in the same way. The module must set it.
+	// Companion is the number, string or map of them to bump, named in the same way. The module must set it,
+	// unless the provider detects changes.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z_][A-Za-z0-9_-]*)*$`
-	Companion string `json:"companion"`
+	// +optional
+	Companion string `json:"companion,omitempty"`
+
+	// DetectsChanges says that the provider sends each new value by itself, where the module sets no companion.
+	// +optional
+	DetectsChanges bool `json:"detectsChanges,omitempty"`
+
+	// NeedsCompanion says that not even a create sends the value while the companion is unset.
+	// +optional
+	NeedsCompanion bool `json:"needsCompanion,omitempty"`
+
+	// MustIncrease says that an update leaves the value out unless it raises the companion.
+	// After any other update, the value is written again.
+	// +optional
+	MustIncrease bool `json:"mustIncrease,omitempty"`
+
+	// SentTogether marks attributes of one block of which a write removes those that it does not send.
+	// Their companions are all bumped at once.
+	// +optional
+	SentTogether bool `json:"sentTogether,omitempty"`
+
+	// Requires names an attribute of the resource, such as apply_immediately, that must be true for a new value to take effect.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_-]*$`
+	// +optional
+	Requires string `json:"requires,omitempty"`
+
+	// ReadBy is a type of ephemeral resource that reads the value back. One of the resource's own type needs no mention.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_-]*$`
+	// +optional
+	ReadBy string `json:"readBy,omitempty"`
 }
 
 // SecretsPolicy says whether a plan may put secrets in state.

@@ -78,6 +78,18 @@ type Rotation struct {
 	// Problem names the sinks that a new value cannot reach, and why.
 	// +optional
 	Problem string `json:"problem,omitempty"`
+
+	// PassedOver are the first 50 instances that keep an earlier value, because the module takes the version through
+	// versionVariable and did not give them this one.
+	// +listType=atomic
+	// +optional
+	PassedOver []string `json:"passedOver,omitempty"`
+
+	// Unwatched are the first 50 things that a sink's value is built from and whose changes Silken cannot notice:
+	// resources, data sources, files, and each.value where only the engine knows it. When one changes, bump the companion.
+	// +listType=atomic
+	// +optional
+	Unwatched []string `json:"unwatched,omitempty"`
 }
 
 // SourceValue identifies one value of a source without revealing it.

@@ -128,6 +128,9 @@ func drawReport(style text.Style, report *checkout.Report) string {
 	for _, source := range report.Sources {
 		rows := [][]string{{"SINK", "ATTRIBUTE", "COMPANION"}}
 		for _, sink := range source.Sinks {
+			if sink.Store != "" {
+				sink.Address += " (through " + sink.Store + ")"
+			}
 			rows = append(rows, []string{text.Line(sink.Address), text.Line(sink.Attribute), text.Line(cmp.Or(sink.Companion, "<none>"))})
 		}
 		if len(source.Sinks) == 0 {

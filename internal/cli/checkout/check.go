@@ -19,8 +19,13 @@ import (
 	"github.com/silken-operator/silken/internal/core/variables"
 )
 
-// ReasonNotFollowed is for a module call whose code is not on this machine. Every other reason is a Workspace's.
-const ReasonNotFollowed v1alpha1.Reason = "ModuleNotFollowed"
+// Every reason but these is a Workspace's.
+const (
+	// ReasonNotFollowed is for a module call whose code is not on this machine.
+	ReasonNotFollowed v1alpha1.Reason = "ModuleNotFollowed"
+	// ReasonUnwatched is for a sink whose value can change unnoticed.
+	ReasonUnwatched v1alpha1.Reason = "ValueUnwatched"
+)
 
 // Report is the result of Check. Scripts depend on its JSON.
 type Report struct {
@@ -42,6 +47,8 @@ type Sink struct {
 	Address   string `json:"address"`
 	Attribute string `json:"attribute"`
 	Companion string `json:"companion"`
+	// Store is the sink that the value is read back from, if any.
+	Store string `json:"store,omitempty"`
 }
 
 // Finding is a problem or a warning.
@@ -134,7 +141,7 @@ func (c *checker) checkSinks(sources []module.Source) {
 		source := Source{Name: traced.Name, Sinks: []Sink{}}
 		for _, sink := range traced.Sinks {
 			c.checkSink(traced.Name, sink)
-			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
+			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion, sink.Store}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
 				source.Sinks = append(source.Sinks, listed)
 			}
 		}
@@ -148,9 +155,16 @@ func (c *checker) checkSink(source string, sink module.Sink) {
 	case sinks.Entry(&c.config, source).ServiceAccountToken != nil:
 		// It is never rotated.
 		return
-	case problem == "" && sink.Companion != "" && forecast.NullCompanion:
+	case problem != "":
+	case sink.Companion != "" && forecast.NullCompanion && !sink.DetectsChanges:
 		problem = sinks.NullCompanion(sink)
-	case problem == "":
+	case forecast.Delayed:
+		problem = sink.Delayed()
+	default:
+		if unwatched := c.module.Surroundings(sink, c.given).Unwatched; len(unwatched) > 0 && !forecast.Dormant {
+			c.add(false, ReasonUnwatched, fmt.Sprintf("%s: %s.%s is also built from %s, where Silken cannot notice a change: after one, bump the companion",
+				sink.Position, sink.Address, sink.Attribute, strings.Join(unwatched, ", ")))
+		}
 		return
 	}
 	blocks, message := false, fmt.Sprintf("%s: a new value of %s would not reach %s.%s", sink.Position, source, sink.Address, sink.Attribute)

@@ -56,9 +56,23 @@ func TestCheckReportsEveryProblemAndNoOther(t *testing.T) {
 			files:    main(resource(`dynamic "b" {;for_each = [];content {;v_wo = var.password;};}`)),
 			warnings: []string{"SinkNotRotatable came into use"},
 		},
-		"unusual names": {files: main(resource(`material = var.password;epoch = 1`)), problems: []string{"SinkNotRotatable map the pair"}},
-		"mapped names":  {files: main(resource(`material = var.password;epoch = 1`)), config: `companions: [{resourceType: t, attribute: material, companion: epoch}]`},
-		"ignored sink":  {files: main(resource(`v_wo = var.password`)), config: `ignoreSinks: [t.r]`},
+		"unusual names":   {files: main(resource(`material = var.password;epoch = 1`)), problems: []string{"SinkNotRotatable map the pair"}},
+		"mapped names":    {files: main(resource(`material = var.password;epoch = 1`)), config: `companions: [{resourceType: t, attribute: material, companion: epoch}]`},
+		"ignored sink":    {files: main(resource(`v_wo = var.password`)), config: `ignoreSinks: [t.r]`},
+		"detected change": {files: main(resource(`key = var.password`)), config: `companions: [{resourceType: t, attribute: key, detectsChanges: true}]`},
+		"delayed change": {
+			files: main(sound), config: `companions: [{resourceType: t, attribute: v_wo, companion: v_wo_version, requires: now}]`,
+			problems: []string{"SinkNotRotatable set now = true"},
+		},
+		"built from a resource": {
+			files:    main(lines(`resource "db" "x" {}`) + resource(`v_wo = "${db.x.host}${var.password}";v_wo_version = 1`)),
+			warnings: []string{"ValueUnwatched t.r.v_wo is also built from db.x"},
+		},
+		"read before it is stored": {
+			files: main(lines(`resource "s" "w" {;name = "n";v_wo = var.password;v_wo_version = 1;};ephemeral "s" "r" { name = "n" }`) +
+				resource(`v_wo = ephemeral.s.r.v;v_wo_version = 1`)),
+			problems: []string{"SinkNotRotatable would not reach t.r.v_wo: ephemeral.s.r may be opened before s.w is written"},
+		},
 		"version variable": {
 			files:  main(lines(`variable "n" { default = null }`) + resource(`v_wo = var.password;v_wo_version = var.n`)),
 			config: `ephemeralVars: [{name: password, versionVariable: "n"}]`,

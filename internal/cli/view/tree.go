@@ -136,6 +136,12 @@ func (s Secret) hang(parent *node, style text.Style) {
 	for _, line := range s.sinkLines(style, len(s.Sinks)) {
 		source.child(line)
 	}
+	for _, address := range s.PassedOver {
+		source.child(style.Faint(cell(address) + " keeps an earlier value"))
+	}
+	if len(s.Unwatched) > 0 {
+		source.child(style.Warn("cannot notice a change in " + cell(strings.Join(s.Unwatched, ", "))))
+	}
 	if s.Problem != "" {
 		source.child(style.Bad("cannot reach " + cell(s.Problem)))
 	}

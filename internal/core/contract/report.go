@@ -59,7 +59,7 @@ func (r Report) Encode() (string, error) {
 	}
 	r.Findings = *r.Findings.DeepCopy()
 	for i := range r.Rotations {
-		r.Rotations[i].Sinks = []string{}
+		r.Rotations[i].Sinks, r.Rotations[i].PassedOver, r.Rotations[i].Unwatched = []string{}, nil, nil
 	}
 	if r.Plan != nil {
 		r.Plan.Addresses = nil

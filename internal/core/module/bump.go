@@ -27,7 +27,7 @@ func (c *Config) planBumps(sources []Source, counts map[string]int64) (*rewrite,
 				continue
 			}
 			for _, w := range wirings {
-				for _, companion := range w.companions {
+				for _, companion := range slices.Concat(w.companions, w.siblings) {
 					at := companion.site()
 					if companions[at] == nil {
 						companions[at] = feeds{}
@@ -66,12 +66,13 @@ func (r *rewrite) count(fed feeds, counts map[string]int64) string {
 var numeric = regexp.MustCompile(`^-?[0-9]{1,100}(?:[.][0-9]*[1-9])?$`)
 
 // bumped wraps a companion so that count, an expression, is added to it. Null fails both attempts
-// and stays null; so does any version if count itself fails.
+// and stays null; so does any version if count itself fails. In a map, each entry is bumped.
 func bumped(count string) wrapper {
+	attempts := fmt.Sprintf(`regex(%s, v) + %s, "${v}+${%[2]s}"`, quote(numeric.String()), count)
 	return wrapper{
 		count:  count,
 		before: "[for v in [",
-		after:  fmt.Sprintf(`] : try(regex(%s, v) + %s, "${v}+${%[2]s}", v)][0]`, quote(numeric.String()), count),
+		after:  fmt.Sprintf(`] : try(%s, {for k in keys(v) : k => [for v in [v[k]] : try(%[1]s, v)][0]}, v)][0]`, attempts),
 	}
 }
 

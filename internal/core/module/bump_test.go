@@ -148,7 +148,7 @@ func TestARequestThatCannotBeMetChangesNoFile(t *testing.T) {
   }
 }`}
 	config, dir := files.load(t)
-	sources, counts := config.Trace([]Pair{{"t", "x.key", "y.serial"}}), map[string]int64{"var.a": 1}
+	sources, counts := config.Trace([]Pair{{"t", "x.key", "y.serial", Habits{}}}), map[string]int64{"var.a": 1}
 	for want, err := range map[string]error{
 		"is negative":              config.AssertUnset(sources, map[string]int64{"var.a": -1}, nil),
 		"not traced as a sink of":  config.AssertUnset([]Source{{"var.a", []Sink{{Address: "t.other"}}}}, counts, nil),

@@ -19,7 +19,7 @@ resource "t" "n" {
 }
 
 func TestEachSinkIsPairedWithItsCompanion(t *testing.T) {
-	pairs := []Pair{{"t", "material", "epoch"}, {"t", "x.key", "y.serial"}, {"t", "x.pin", "x.serial"}, {"other", "odd", "epoch"}}
+	pairs := []Pair{{"t", "material", "epoch", Habits{}}, {"t", "x.key", "y.serial", Habits{}}, {"t", "x.pin", "x.serial", Habits{}}, {"other", "odd", "epoch", Habits{}}}
 	for _, tc := range []struct{ name, arguments, want string }{
 		{"version", `p_wo = var.a; p_wo_version = 1`, "a p_wo p_wo_version"},
 		{"revision of a map", `data_wo = { k = var.a, l_wo = var.b }; data_wo_revision = 1`, "a data_wo data_wo_revision, b data_wo data_wo_revision"},

@@ -22,8 +22,13 @@ import (
 type Config struct {
 	calls   []*call // the root first
 	wirings map[sinkKey][]wiring
+	stores  map[place][]wiring // by the ephemeral block that reads them back
 	undo    []func() error
 	absent  []*call // those that LoadCheckout could not follow
+}
+
+func newConfig(calls []*call) *Config {
+	return &Config{calls: calls, wirings: map[sinkKey][]wiring{}, stores: map[place][]wiring{}}
 }
 
 // call is one use of a directory. The instances that count or for_each make of it are one call.
@@ -52,7 +57,7 @@ func (l *loader) read(dir, dataDir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Config = &Config{wirings: map[sinkKey][]wiring{}}
+	l.Config = newConfig(nil)
 	l.root, l.installed, l.directories = root, installed, map[string]*directory{}
 	if err := l.load(&call{}, "", root); err != nil {
 		return nil, err

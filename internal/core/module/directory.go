@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -74,9 +75,11 @@ type directory struct {
 	modules    map[string]*object
 	resources  map[string]*object // by type.name
 	ephemerals map[string]*object // by type.name
+	data       map[string]*object // by type.name
+	awaited    map[string]*item   // depends_on, by output
 }
 
-// object is a module, resource or ephemeral block.
+// object is a module, resource, data or ephemeral block.
 type object struct {
 	position  Position
 	meta      body
@@ -98,6 +101,7 @@ func readDirectory(root, path, engine string, skipExported bool) (*directory, er
 	d := &directory{
 		path: path, variables: map[string]Variable{}, locals: map[string]*item{}, outputs: map[string]*item{},
 		modules: map[string]*object{}, resources: map[string]*object{}, ephemerals: map[string]*object{}, settings: map[string]body{},
+		data: map[string]*object{}, awaited: map[string]*item{},
 	}
 	for _, name := range names {
 		f, err := readFile(root, filepath.Join(path, name))
@@ -137,6 +141,9 @@ func (d *directory) merge(declared declaration) error {
 		if it := declared.body.argument("value"); it != nil {
 			d.outputs[name] = it
 		}
+		d.awaited[name] = cmp.Or(declared.body.argument("depends_on"), d.awaited[name])
+	case "data":
+		d.data[name] = mergeObject(d.data[name], declared, resourceMeta)
 	case "module":
 		d.modules[name] = mergeObject(d.modules[name], declared, moduleMeta)
 	case "resource":
@@ -192,13 +199,15 @@ func mergeObject(o *object, declared declaration, meta []string) *object {
 	b := declared.body
 	// The "_" block holds arguments that are named like meta-arguments.
 	o.arguments = o.arguments.overriddenBy(append(b.without(meta...), b.block("_")...))
-	for _, name := range []string{"count", "for_each", "source"} {
+	for _, name := range []string{"count", "for_each", "source", "depends_on"} {
 		if it := b.argument(name); it != nil {
 			o.meta = o.meta.overriddenBy(body{it})
 		}
 	}
-	if it := b.block("lifecycle").argument("enabled"); it != nil {
-		o.meta = o.meta.overriddenBy(body{it})
+	for _, name := range []string{"enabled", "replace_triggered_by"} {
+		if it := b.block("lifecycle").argument(name); it != nil {
+			o.meta = o.meta.overriddenBy(body{it})
+		}
 	}
 	if it := b.block("lifecycle").argument("ignore_changes"); it != nil {
 		o.mergeIgnoreChanges(it.expr)

@@ -148,7 +148,7 @@ ephemeral "probe_lease" "l" {
 	w.expectWritten()
 
 	w.values["n"] = "4"
-	must(t, w.AssertUnset(w.Trace([]Pair{{"probe_odd", "material", "epoch"}}), map[string]int64{"var.a": 2}, nil))
+	must(t, w.AssertUnset(w.Trace([]Pair{{"probe_odd", "material", "epoch", Habits{}}}), map[string]int64{"var.a": 2}, nil))
 	w.expectWritten(written...)
 	for _, shape := range shapes {
 		w.expect(shape.name, shape.attribute, "new")
@@ -158,7 +158,7 @@ ephemeral "probe_lease" "l" {
 	w.expect("nested", "login.0.password_wo_version", "1")
 	w.expect("unset", "value_wo_version", "")
 	w.succeed("plan", "-detailed-exitcode")
-	w.expectOverridesToMatch(w.Trace([]Pair{{"probe_odd", "material", "epoch"}}), map[string]int64{"var.a": 2})
+	w.expectOverridesToMatch(w.Trace([]Pair{{"probe_odd", "material", "epoch", Habits{}}}), map[string]int64{"var.a": 2})
 }
 
 // expectOverridesToMatch replaces an applied bump with override files, which must leave nothing to change.

@@ -2,7 +2,6 @@ package module
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
@@ -10,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
 // Forecast is what is certain of a sink before any plan.
@@ -18,6 +18,8 @@ type Forecast struct {
 	Dormant bool
 	// NullCompanion is true if its companion is written, and is null.
 	NullCompanion bool
+	// Delayed is true if what it Requires is not set, or is false.
+	Delayed bool
 }
 
 // Forecast evaluates a traced sink as far as variables and locals allow. given has the ordinary root
@@ -26,11 +28,13 @@ func (c *Config) Forecast(sink Sink, given map[string]cty.Value) Forecast {
 	k := constants{given: given, memo: map[string]cty.Value{}}
 	forecast := Forecast{Dormant: true}
 	for _, w := range c.wiringsOf(sink) {
-		resource := w.call.dir.resources[strings.TrimPrefix(sink.Address, w.call.prefix)]
-		if k.disabled(w.call, resource) || k.unrepeated(w.call, w.attribute.group) || k.null(w.call, w.attribute.expr) {
+		if k.disabled(w.call, w.resource) || k.unrepeated(w.call, w.attribute.group) || k.null(w.call, w.attribute.expr) {
 			continue
 		}
 		forecast.Dormant = false
+		if it := w.resource.arguments.argument(sink.Requires); sink.Requires != "" && (it == nil || k.none(w.call, it) || k.null(w.call, it.expr)) {
+			forecast.Delayed = true
+		}
 		if slices.ContainsFunc(w.companions, func(f *field) bool { return k.null(w.call, f.expr) }) {
 			forecast.NullCompanion = true
 		}
@@ -140,12 +144,26 @@ var unknownFunction = function.New(&function.Spec{
 	Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return cty.DynamicVal, nil },
 })
 
+// collectionFunctions are those that a for_each is usually made with, and that the engine takes from cty as they are.
+var collectionFunctions = map[string]function.Function{
+	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "flatten": stdlib.FlattenFunc,
+	"format": stdlib.FormatFunc, "join": stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "keys": stdlib.KeysFunc,
+	"lower": stdlib.LowerFunc, "merge": stdlib.MergeFunc, "split": stdlib.SplitFunc, "upper": stdlib.UpperFunc,
+	"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
+	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+	"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+}
+
 // functionsIn defines every function that expr calls, since try would take a missing one for a failure.
 func functionsIn(expr hclsyntax.Expression) map[string]function.Function {
 	functions := map[string]function.Function{}
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics { // The visitor returns none.
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			functions[call.Name] = unknownFunction
+			known, found := collectionFunctions[call.Name]
+			if functions[call.Name] = known; !found {
+				functions[call.Name] = unknownFunction
+			}
 		}
 		return nil
 	})

@@ -47,6 +47,9 @@ func (c *call) named(reference string, it *item) value {
 // scopeOf is where the arguments of o are evaluated.
 func (c *call) scopeOf(o *object) *scope {
 	s := &scope{call: c}
+	if o == nil {
+		return s
+	}
 	if it := o.meta.argument("for_each"); it != nil {
 		return s.iterating("each", s.eval(it.expr))
 	}

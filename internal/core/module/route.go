@@ -14,22 +14,61 @@ import (
 // variables in them, whose values are given. When the route changes, the sink may be due another value
 // although no source has changed, as in `var.use_b ? var.b : var.a`. The text may hold secrets.
 //
-// Layout does not count. Neither do resources, data sources and
-// iterators, whose values only the engine knows.
+// Layout does not count. Records keep digests of this text, so it must never change: Surroundings has what it leaves out.
 func (c *Config) Route(sink Sink, given map[string]cty.Value) string {
-	r := &route{given: given, seen: map[string]bool{}}
-	for _, w := range c.wiringsOf(sink) {
-		if w.attribute.expr != nil {
-			r.follow(w.call, w.attribute.expr, nil)
-		}
-	}
-	return strings.Join(r.parts, "\n")
+	return strings.Join(c.route(sink, given).parts, "\n")
 }
 
+func (c *Config) route(sink Sink, given map[string]cty.Value) *route {
+	r := newRoute(given)
+	for _, w := range c.wiringsOf(sink) {
+		if !w.relayed {
+			r.enter(place{w.call, w.resource}, w.attribute.expr)
+		}
+	}
+	return r
+}
+
+// route walks from an expression through locals, variables and outputs.
 type route struct {
 	given map[string]cty.Value
 	seen  map[string]bool
 	parts []string
+	// owner is the block whose argument is being followed, which gives `each` its meaning.
+	owner *object
+	// mentions are all the references met, and formulas all the expressions that are more than a reference.
+	mentions []mention
+	formulas []formula
+}
+
+// place is a block in a call.
+type place struct {
+	call  *call
+	block *object
+}
+
+type mention struct {
+	place
+	hcl.Traversal
+}
+
+type formula struct {
+	place
+	expr hclsyntax.Expression
+}
+
+func newRoute(given map[string]cty.Value) *route {
+	return &route{given: given, seen: map[string]bool{}}
+}
+
+// enter follows an argument of a block.
+func (r *route) enter(at place, expr hclsyntax.Expression, steps ...hcl.Traverser) {
+	if expr != nil {
+		outer := r.owner
+		r.owner = at.block
+		r.follow(at.call, expr, steps)
+		r.owner = outer
+	}
 }
 
 // follow adds the part of expr that steps select.
@@ -51,6 +90,7 @@ func (r *route) follow(c *call, expr hclsyntax.Expression, steps hcl.Traversal) 
 		}
 	}
 	r.parts = append(r.parts, render(expr)+renderTraversal(steps))
+	r.formulas = append(r.formulas, formula{place{c, r.owner}, expr})
 	for _, reference := range expr.Variables() {
 		r.reference(c, reference)
 	}
@@ -71,6 +111,7 @@ func selected(object *hclsyntax.ObjectConsExpr, steps hcl.Traversal) (part hclsy
 }
 
 func (r *route) reference(c *call, t hcl.Traversal) {
+	r.mentions = append(r.mentions, mention{place{c, r.owner}, t})
 	text := c.prefix + renderTraversal(t)
 	// The second test stops a cycle whose path grows with each turn.
 	if r.seen[text] || len(t) > 64 {
@@ -94,7 +135,7 @@ func (r *route) reference(c *call, t hcl.Traversal) {
 func (r *route) variable(c *call, name string, steps hcl.Traversal) {
 	if c.parent != nil {
 		if argument := c.block.arguments.argument(name); argument != nil {
-			r.follow(c.parent, argument.expr, steps)
+			r.enter(place{c.parent, c.block}, argument.expr, steps...)
 			return
 		}
 	} else if c.dir.variables[name].Ephemeral {

@@ -4,16 +4,39 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
-// Pair maps a write-only attribute to its companion by hand. Both are dotted paths from the
-// resource, through nested blocks.
+// Pair says that an attribute is write-only, and how its provider treats it. Attribute and Companion are dotted
+// paths from the resource, through nested blocks. With no Companion, that is found by its name.
 type Pair struct {
+	// ResourceType may hold a *. Of two pairs for one attribute, the later wins.
 	ResourceType, Attribute, Companion string
+	Habits
+}
+
+// Habits are the ways in which a provider departs from sending a value at creation and whenever its companion changes.
+type Habits struct {
+	// DetectsChanges is true if, where no companion is set, the provider sends each new value by itself.
+	DetectsChanges bool
+	// NeedsCompanion is true if not even a create sends a value that has no companion.
+	NeedsCompanion bool
+	// MustIncrease is true if every update leaves the value out, unless it raises the companion.
+	MustIncrease bool
+	// SentTogether is true if a write of another such attribute of the resource removes this one, unless it sends both.
+	SentTogether bool
+	// Requires is an attribute that must be true for an update to take effect.
+	Requires string
+	// Removes is an ordinary attribute whose content a write removes.
+	Removes string
+	// ReadBy is a type of ephemeral resource, other than the resource's own, that reads the value back.
+	ReadBy string
 }
 
 // Sink is a write-only attribute that a source feeds. A block that is written out twice gives two
@@ -33,6 +56,25 @@ type Sink struct {
 	// only the provider's schema can tell. See WriteOnlyIn.
 	Doubtful bool
 	Position Position
+	Habits
+	// Siblings are the companions, joined by spaces, that must change whenever Companion does.
+	Siblings string
+	// Store is the address of the sink that the value is read back from, or "".
+	Store string
+	// Unordered is true if it may be read before it is written there.
+	Unordered bool
+	// Selective is true if the module takes the version itself, and gives this sink only some versions.
+	Selective bool
+}
+
+// Delayed is the problem of a sink that lacks what it Requires.
+func (s Sink) Delayed() string {
+	return fmt.Sprintf("a new value does not take effect at once: set %s = true", s.Requires)
+}
+
+// Destructive is the problem of a sink beside which what it Removes is set.
+func (s Sink) Destructive() string {
+	return fmt.Sprintf("writing it removes what %s holds: move that to %[1]s_wo", s.Removes)
 }
 
 // Source is an ephemeral root variable or an ephemeral resource.
@@ -47,6 +89,10 @@ type wiring struct {
 	call       *call
 	attribute  *field
 	companions []*field
+	siblings   []*field
+	resource   *object
+	// relayed is true for a copy of the wiring of an ephemeral block that reads a store.
+	relayed bool
 }
 
 type sinkKey struct {
@@ -76,10 +122,8 @@ func (c *Config) Trace(pairs []Pair) []Source {
 	for _, call := range c.calls {
 		for name, resource := range call.dir.resources {
 			resourceType, _, _ := strings.Cut(name, ".")
-			t := tracer{
-				call: call, resource: resource, base: Sink{Address: call.prefix + name, Type: resourceType},
-				mapped: companionsFor(resourceType, pairs), sinks: sinks, wirings: wirings,
-			}
+			t := tracer{call: call, resource: resource, base: Sink{Address: call.prefix + name, Type: resourceType}, sinks: sinks, wirings: wirings}
+			t.mapped, t.habits = pairsFor(resourceType, pairs)
 			t.visit(layOut(nil, nil, resource.arguments, call.scopeOf(resource), 0))
 		}
 	}
@@ -93,7 +137,8 @@ func (c *Config) Trace(pairs []Pair) []Source {
 	return sources
 }
 
-// WriteOnlyFedBy returns the attributes, write-only by their names or a pair, that an ordinary root variable feeds.
+// WriteOnlyFedBy returns the attributes, write-only by their names or a pair, that an ordinary root variable feeds
+// and that a new value of it would not reach.
 func (c *Config) WriteOnlyFedBy(variable string, pairs []Pair) (sinks []Sink) {
 	variables := c.calls[0].dir.variables
 	declared := variables[variable]
@@ -105,9 +150,16 @@ func (c *Config) WriteOnlyFedBy(variable string, pairs []Pair) (sinks []Sink) {
 	}
 	asIf(Variable{Name: variable, Ephemeral: true, Type: declared.Type})
 	defer asIf(declared)
-	for _, source := range (&Config{calls: c.calls, wirings: map[sinkKey][]wiring{}}).Trace(pairs) {
+	trial := newConfig(c.calls)
+	for _, source := range trial.ThroughStores(trial.Trace(pairs)) {
 		if source.Name == "var."+variable {
-			sinks = slices.DeleteFunc(source.Sinks, func(s Sink) bool { return s.Companion == "" && !strings.HasSuffix(s.Attribute, "_wo") })
+			sinks = slices.DeleteFunc(source.Sinks, func(s Sink) bool {
+				if s.Companion == "" {
+					return s.DetectsChanges || !strings.HasSuffix(s.Attribute, "_wo")
+				}
+				// A new hash is as likely to be lower, and changes no sibling.
+				return s.Problem == "" && !s.MustIncrease && s.Siblings == "" && trial.hashes(s, source.Name)
+			})
 		}
 	}
 	return sinks
@@ -118,14 +170,23 @@ func compareSinks(a, b Sink) int {
 		cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line))
 }
 
-func companionsFor(resourceType string, pairs []Pair) map[string]string {
-	mapped := map[string]string{}
+// pairsFor gives the companions and the habits of a resource type, by attribute.
+func pairsFor(resourceType string, pairs []Pair) (map[string]string, map[string]Habits) {
+	mapped, habits := map[string]string{}, map[string]Habits{}
 	for _, pair := range pairs {
-		if pair.ResourceType == resourceType {
-			mapped[pair.Attribute] = pair.Companion
+		if pair.Covers(resourceType) {
+			if habits[pair.Attribute] = pair.Habits; pair.Companion != "" {
+				mapped[pair.Attribute] = pair.Companion
+			}
 		}
 	}
-	return mapped
+	return mapped, habits
+}
+
+// Covers reports whether the pair is for a resource type.
+func (p Pair) Covers(resourceType string) bool {
+	matches, _ := path.Match(p.ResourceType, resourceType) // Only * is special in a type.
+	return matches
 }
 
 // tracer finds the sinks of one resource.
@@ -134,6 +195,7 @@ type tracer struct {
 	resource *object
 	base     Sink
 	mapped   map[string]string
+	habits   map[string]Habits
 	sinks    map[string][]Sink
 	wirings  map[sinkKey][]wiring
 }
@@ -144,9 +206,10 @@ func (t *tracer) visit(g *group) {
 			continue
 		}
 		companions, writeOnly := f.companions(t.mapped)
+		_, paired := t.habits[f.dotted()]
 		// In credentials = { key_wo = … }, credentials_wo_version is for the key.
-		container := f.expr == nil || !strings.HasSuffix(f.name, "_wo") && t.mapped[f.dotted()] == "" && f.holdsWriteOnly()
-		if writeOnly && !container {
+		container := f.expr == nil || !strings.HasSuffix(f.name, "_wo") && !paired && f.holdsWriteOnly()
+		if (writeOnly || paired) && !container {
 			t.addWriteOnly(f, companions)
 			continue
 		}
@@ -158,14 +221,42 @@ func (t *tracer) visit(g *group) {
 }
 
 func (t *tracer) addWriteOnly(f *field, companions []*field) {
-	sink := Sink{Attribute: f.dotted()}
-	if len(companions) == 0 {
-		sink.Problem = t.noCompanion(sink.Attribute)
-	} else {
+	sink := Sink{Attribute: f.dotted(), Habits: t.habits[f.dotted()]}
+	w := wiring{attribute: f, companions: companions}
+	switch {
+	case len(companions) > 0:
 		sink.Companion = companions[0].dotted()
 		sink.Problem = t.ignored(companions[0].path())
+	case sink.DetectsChanges:
+		sink.Problem = t.ignored(f.path())
+	default:
+		sink.Problem = t.noCompanion(sink.Attribute)
 	}
-	t.add(sink, f.scope.eval(f.expr), f, companions)
+	if sink.SentTogether {
+		w.siblings = t.siblings(f)
+	}
+	for _, sibling := range w.siblings {
+		sink.Siblings = strings.TrimSpace(sink.Siblings + " " + sibling.dotted())
+		sink.Problem = cmp.Or(sink.Problem, t.ignored(sibling.path()))
+	}
+	// Where it is not spelled out, state will tell.
+	if it := t.resource.arguments.argument(sink.Removes); it != nil {
+		if content, spelled := it.expr.(*hclsyntax.ObjectConsExpr); spelled && len(content.Items) > 0 {
+			sink.Problem = cmp.Or(sink.Problem, sink.Destructive())
+		}
+	}
+	t.add(sink, f.scope.eval(f.expr), w)
+}
+
+// siblings finds the companions of the other attributes that are sent together with f, whatever feeds those.
+func (t *tracer) siblings(f *field) (found []*field) {
+	for _, other := range f.group.fields {
+		if other != f && other.expr != nil && t.habits[other.dotted()].SentTogether {
+			companions, _ := other.companions(t.mapped)
+			found = append(found, companions...)
+		}
+	}
+	return found
 }
 
 // addLoose reports what reaches an attribute that is not known to be write-only.
@@ -173,13 +264,13 @@ func (t *tracer) addLoose(f *field, path string, v value) {
 	var other []value
 	for _, name := range slices.Sorted(maps.Keys(v.fields)) {
 		part, inner := v.within(v.fields[name]), path+"."+name
-		_, mapped := t.mapped[inner]
+		_, mapped := t.habits[inner]
 		switch {
 		case v.list:
 			t.addLoose(f, path, part)
 		case mapped || strings.HasSuffix(name, "_wo"):
 			problem := fmt.Sprintf("%s is computed, so the companion in it can't be bumped: write it out as an object in the resource", f.dotted())
-			t.add(Sink{Attribute: inner, Problem: problem}, part, f, nil)
+			t.add(Sink{Attribute: inner, Problem: problem}, part, wiring{attribute: f})
 		default:
 			other = append(other, part)
 		}
@@ -188,20 +279,21 @@ func (t *tracer) addLoose(f *field, path string, v value) {
 		t.addLoose(f, path, v.unlisted())
 	}
 	rest := mix(append(other, v.shape())...)
-	t.add(Sink{Attribute: path, Problem: t.noCompanion(path), Doubtful: rest.vague}, rest, f, nil)
+	t.add(Sink{Attribute: path, Problem: t.noCompanion(path), Doubtful: rest.vague}, rest, wiring{attribute: f})
 }
 
-func (t *tracer) add(sink Sink, v value, f *field, companions []*field) {
-	sink.Address, sink.Type, sink.Position = t.base.Address, t.base.Type, f.position
+func (t *tracer) add(sink Sink, v value, w wiring) {
+	sink.Address, sink.Type, sink.Position = t.base.Address, t.base.Type, w.attribute.position
+	w.call, w.resource = t.call, t.resource
 	for _, source := range v.all {
 		t.sinks[source] = append(t.sinks[source], sink)
-		t.wirings[sink.key(source)] = append(t.wirings[sink.key(source)], wiring{t.call, f, companions})
+		t.wirings[sink.key(source)] = append(t.wirings[sink.key(source)], w)
 	}
 }
 
 func (t *tracer) noCompanion(attribute string) string {
 	if companion, ok := t.mapped[attribute]; ok {
-		return fmt.Sprintf("its mapped companion %s is not set: set it in the resource", companion)
+		return fmt.Sprintf("its companion %s is not set: set it in the resource", companion)
 	}
 	if strings.HasSuffix(attribute, "_wo") {
 		return fmt.Sprintf("it has no version companion: set %s_version if the provider has it, or map the pair by hand", attribute)

@@ -18,9 +18,19 @@ func Trace(code *module.Config, config *v1alpha1.Configuration) []module.Source 
 	for i, source := range sources {
 		sources[i].Sinks = withoutIgnored(source.Sinks, config)
 		for j, sink := range sources[i].Sinks {
-			if Entry(config, source.Name).VersionVariable != "" && sink.Companion == "" {
+			if Entry(config, source.Name).VersionVariable != "" && sink.Companion == "" && !sink.NeedsCompanion {
 				// The module may replace the resource when the version changes. The apply will show.
 				sources[i].Sinks[j].Problem = ""
+			}
+		}
+	}
+	sources = code.ThroughStores(sources)
+	for _, source := range sources {
+		version := Entry(config, source.Name).VersionVariable
+		for j, sink := range source.Sinks {
+			source.Sinks[j].Selective = version != "" && code.Selects(sink, version)
+			if sink.DetectsChanges && sink.Companion == "" && sink.Store == "" && len(source.Sinks) > 1 && code.Generates(source.Name) {
+				source.Sinks[j].Problem = "its provider sends the value of every run, which the other sinks do not get: feed them all from a variable"
 			}
 		}
 	}
@@ -65,11 +75,4 @@ func Place(sink module.Sink) string {
 
 func withoutIgnored(all []module.Sink, config *v1alpha1.Configuration) []module.Sink {
 	return slices.DeleteFunc(slices.Clone(all), func(sink module.Sink) bool { return slices.Contains(config.IgnoreSinks, sink.Address) })
-}
-
-func pairs(config *v1alpha1.Configuration) (mapped []module.Pair) {
-	for _, companion := range config.Companions {
-		mapped = append(mapped, module.Pair(companion))
-	}
-	return mapped
 }

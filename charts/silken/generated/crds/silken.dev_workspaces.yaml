@@ -82,11 +82,11 @@ spec:
                 - Never
                 type: string
               companions:
-                description: Companions name the version attribute of write-only attributes
-                  that follow no usual pattern.
+                description: Companions describe write-only attributes that follow
+                  no usual pattern. They add to what Silken knows of providers.
                 items:
-                  description: Companion pairs a write-only attribute with the attribute
-                    whose change makes the provider send it.
+                  description: Companion says what makes a provider send a write-only
+                    attribute.
                   properties:
                     attribute:
                       description: Attribute is the write-only attribute. Nested blocks
@@ -95,10 +95,37 @@ spec:
                       pattern: ^[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z_][A-Za-z0-9_-]*)*$
                       type: string
                     companion:
-                      description: Companion is the number or string to bump, named
-                        in the same way. The module must set it.
+                      description: |-
+                        Companion is the number, string or map of them to bump, named in the same way. The module must set it,
+                        unless the provider detects changes.
                       maxLength: 255
                       pattern: ^[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z_][A-Za-z0-9_-]*)*$
+                      type: string
+                    detectsChanges:
+                      description: DetectsChanges says that the provider sends each
+                        new value by itself, where the module sets no companion.
+                      type: boolean
+                    mustIncrease:
+                      description: |-
+                        MustIncrease says that an update leaves the value out unless it raises the companion.
+                        After any other update, the value is written again.
+                      type: boolean
+                    needsCompanion:
+                      description: NeedsCompanion says that not even a create sends
+                        the value while the companion is unset.
+                      type: boolean
+                    readBy:
+                      description: ReadBy is a type of ephemeral resource that reads
+                        the value back. One of the resource's own type needs no mention.
+                      maxLength: 255
+                      pattern: ^[A-Za-z_][A-Za-z0-9_-]*$
+                      type: string
+                    requires:
+                      description: Requires names an attribute of the resource, such
+                        as apply_immediately, that must be true for a new value to
+                        take effect.
+                      maxLength: 255
+                      pattern: ^[A-Za-z_][A-Za-z0-9_-]*$
                       type: string
                     resourceType:
                       description: ResourceType is the type of the resource, such
@@ -106,11 +133,18 @@ spec:
                       maxLength: 255
                       pattern: ^[A-Za-z_][A-Za-z0-9_-]*$
                       type: string
+                    sentTogether:
+                      description: |-
+                        SentTogether marks attributes of one block of which a write removes those that it does not send.
+                        Their companions are all bumped at once.
+                      type: boolean
                   required:
                   - attribute
-                  - companion
                   - resourceType
                   type: object
+                  x-kubernetes-validations:
+                  - message: set companion or detectsChanges
+                    rule: has(self.companion) || (has(self.detectsChanges) && self.detectsChanges)
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys:
@@ -3190,6 +3224,14 @@ spec:
                         version.
                       format: date-time
                       type: string
+                    passedOver:
+                      description: |-
+                        PassedOver are the first 50 instances that keep an earlier value, because the module takes the version through
+                        versionVariable and did not give them this one.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     pendingVersion:
                       description: PendingVersion is the version that some sink has
                         yet to accept, if there is one.
@@ -3214,6 +3256,14 @@ spec:
                       description: Source is var.<name> or the address of an ephemeral
                         resource.
                       type: string
+                    unwatched:
+                      description: |-
+                        Unwatched are the first 50 things that a sink's value is built from and whose changes Silken cannot notice:
+                        resources, data sources, files, and each.value where only the engine knows it. When one changes, bump the companion.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     version:
                       description: 'Version is the last version that every sink accepted:
                         1 plus the number that Silken added to their companions.'
