@@ -116,6 +116,7 @@ func (a applier) conclude(ctx context.Context, scope tofu.Scope, before *state.S
 		if err != nil {
 			return done, err
 		}
+		evidence.Clean = whole
 		done.lacking, done.rotated, doubt = a.judge(ctx, evidence)
 		accepted := maps.Clone(a.order.Sinkless)
 		maps.DeleteFunc(accepted, func(source, fingerprint string) bool {

@@ -35,6 +35,8 @@ func progressOf(kept *record.Record, sources []rotation.Source) (p Progress) {
 			Source: s.Name, Version: entry.Delivered, Problem: entry.Problem,
 			Sinks: addresses[:min(len(addresses), contract.Listed)], SinkCount: int32(len(addresses)),
 		}
+		passed := rotation.PassedOver(entry)
+		shown.PassedOver, shown.Unwatched = passed[:min(len(passed), contract.Listed)], s.Unwatched[:min(len(s.Unwatched), contract.Listed)]
 		if entry.Delivered > 0 {
 			shown.DeliveredAt = &metav1.Time{Time: entry.DeliveredAt}
 		}

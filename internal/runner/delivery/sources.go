@@ -66,8 +66,10 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		}
 		delete(order.Sinkless, source.Name)
 		tracked = append(tracked, source)
+		routes, unwatched := rotation.Routes(m.Module, source.Sinks, m.Given, m.Key)
 		order.Sources = append(order.Sources, rotation.Source{
-			Source: source, Fingerprint: prints[source.Name], Routes: m.routes(source.Sinks), OwnVersion: entry.VersionVariable != "",
+			Source: source, Fingerprint: prints[source.Name], Routes: routes, OwnVersion: entry.VersionVariable != "",
+			Unwatched: unwatched, HasNeighbour: rotation.HasNeighbour(source.Sinks, current),
 			Live: slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
 		})
 	}
@@ -86,16 +88,6 @@ func (m Material) refuseUntracked(config *v1alpha1.Configuration, tracked []modu
 		}
 	}
 	return nil
-}
-
-func (m Material) routes(of []module.Sink) map[string]string {
-	routes := map[string]string{}
-	for _, sink := range of {
-		// Blocks that are written out twice share a key.
-		key := rotation.Key(sink)
-		routes[key] = m.Key.Fingerprint("route", secret.New(routes[key]), secret.New(m.Module.Route(sink, m.Given)))
-	}
-	return routes
 }
 
 // withoutDoubtful drops the doubtful sinks that the providers' schemas rule out.

@@ -154,7 +154,9 @@ func (p *Plan) where(test func(Change) bool) (addresses []string) {
 }
 
 func (c Change) companion(attribute string, sinks []module.Sink) bool {
-	return slices.ContainsFunc(sinks, func(sink module.Sink) bool { return sink.Address == c.Resource && sink.Companion == attribute })
+	return slices.ContainsFunc(sinks, func(sink module.Sink) bool {
+		return sink.Address == c.Resource && (sink.Companion == attribute || slices.Contains(strings.Fields(sink.Siblings), attribute))
+	})
 }
 
 func (c Change) of(sinks []module.Sink) bool {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -23,6 +24,14 @@ const (
 	Bumped
 	// NotCreated means that a planned create or replacement did not complete.
 	NotCreated
+	// Current means that a provider which detects changes by itself found none.
+	Current
+	// Dropped means that the instance lost a value, or was never sent one, whatever it held before.
+	Dropped
+	// Refused means that an update failed, and state has its new companion all the same.
+	Refused
+	// Skipped means that a clean apply had no new companion for a selective sink.
+	Skipped
 )
 
 // Instance is one instance of one sink after an apply.
@@ -41,6 +50,9 @@ type Instance struct {
 
 // Evidence is what the engine's own output says about one apply.
 type Evidence struct {
+	// Clean is set by the caller if the apply succeeded, and its plan covered every sink that was due a value.
+	Clean bool
+
 	before    map[string]json.RawMessage
 	after     *state.State
 	changes   map[string]*tofu.Change
@@ -97,24 +109,106 @@ func (e *Evidence) instance(sink module.Sink, live state.Instance, count int64) 
 		found.Was = ""
 	}
 	if change.Action == tofu.Update && !change.Done {
-		// State does not show the companion that the engine was about to set.
+		// State does not show the companion that the engine was about to set, unless the provider saved it regardless.
+		if differs(sink.Companion, earlier, live.Attributes) {
+			found.Effect = Refused
+		}
 		return found
 	}
 
 	companions := state.Values(live.Attributes, sink.Companion)
 	// Some providers store null as 0. An author's own 0 can be told from that once it has been bumped.
-	set := slices.DeleteFunc(slices.Clone(companions), func(c string) bool { return c == "" || (c == "0" && count > 0) })
+	set := slices.DeleteFunc(slices.Clone(companions), func(c string) bool { return blank(c) || (c == "0" && (count > 0 || sink.NeedsCompanion)) })
+	if len(set) == 0 && sink.DetectsChanges {
+		found.Effect = e.detected(change)
+		return found
+	}
 	found.AllUnset = len(set) == 0
 	found.AnyUnset = found.AllUnset || len(set) < len(companions)
-	switch {
-	case !change.Done:
-	case creates(change):
-		found.Effect = Created
-	case !found.AllUnset && !slices.Equal(companions, state.Values(earlier, sink.Companion)):
-		// An update alone proves nothing: it may have been for another attribute.
-		found.Effect = Bumped
+	if !found.AllUnset {
+		found.Sink.Problem = cmp.Or(sink.Problem, hindrance(sink, live.Attributes))
 	}
+	found.Effect = e.effect(found, change, earlier, live.Attributes)
 	return found
+}
+
+func blank(value string) bool { return value == "" || value == "{}" }
+
+// effect judges a change that did not fail, to an instance that is written when its companion changes.
+func (e *Evidence) effect(i Instance, change *tofu.Change, before, after json.RawMessage) Effect {
+	switch {
+	case i.AllUnset && i.Sink.NeedsCompanion:
+		return Dropped
+	case change.Done && creates(change):
+		return Created
+	case change.Done && change.Action == tofu.Update && drops(i.Sink, before, after):
+		return Dropped
+	case change.Done && !i.AllUnset && differs(i.Sink.Companion, before, after):
+		// An update alone proves nothing: it may have been for another attribute.
+		return Bumped
+	case e.Clean && i.Sink.Selective:
+		return Skipped
+	}
+	return Untouched
+}
+
+// detected is effect for a provider that compares the value with a digest of its own in each plan.
+func (e *Evidence) detected(change *tofu.Change) Effect {
+	switch {
+	case change.Done && creates(change):
+		return Created
+	case change.Done && change.Action == tofu.Update:
+		return Bumped
+	case e.Clean:
+		return Current
+	}
+	return Untouched
+}
+
+func differs(path string, before, after json.RawMessage) bool {
+	return !slices.Equal(state.Values(before, path), state.Values(after, path))
+}
+
+// drops reports whether an update left out the sink's value, or one that is sent together with it.
+func drops(sink module.Sink, before, after json.RawMessage) bool {
+	if was := state.Values(before, sink.Companion); sink.MustIncrease && !slices.ContainsFunc(was, blank) {
+		return lead(state.Values(after, sink.Companion), was) <= 0
+	}
+	sent := differs(sink.Companion, before, after)
+	return slices.ContainsFunc(strings.Fields(sink.Siblings), func(sibling string) bool {
+		if differs(sibling, before, after) {
+			return !sent
+		}
+		return sent && inUse(sibling, after)
+	})
+}
+
+func inUse(path string, attributes json.RawMessage) bool {
+	return slices.ContainsFunc(state.Values(attributes, path), func(v string) bool { return !blank(v) && v != "0" })
+}
+
+// hindrance is the problem, if any, that an instance's other attributes make for a write.
+func hindrance(sink module.Sink, attributes json.RawMessage) string {
+	switch {
+	case sink.Requires != "" && !slices.Contains(state.Values(attributes, sink.Requires), "true"):
+		return sink.Delayed()
+	case inUse(sink.Removes, attributes):
+		return sink.Destructive()
+	}
+	return ""
+}
+
+// HasNeighbour reports whether one of a source's sinks is sent together with a value that is not that source's.
+func HasNeighbour(sinks []module.Sink, current *state.State) bool {
+	for _, sink := range sinks {
+		for sibling := range strings.FieldsSeq(sink.Siblings) {
+			own := slices.ContainsFunc(sinks, func(other module.Sink) bool { return other.Address == sink.Address && other.Companion == sibling })
+			if !own && slices.ContainsFunc(current.Instances[sink.Address], func(i state.Instance) bool { return inUse(sibling, i.Attributes) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Level reads a plan that was made with a source's count at zero. It returns the count
@@ -140,6 +234,14 @@ func lead(before, after []string) int64 {
 	for i := range min(len(before), len(after)) {
 		if bumps, ok := module.Lead(before[i], after[i]); ok && before[i] != "" {
 			highest = max(highest, bumps)
+		}
+		var was, now map[string]json.RawMessage
+		if json.Unmarshal([]byte(before[i]), &was) == nil && json.Unmarshal([]byte(after[i]), &now) == nil {
+			for key := range was {
+				from, _ := state.Text(was[key])
+				to, _ := state.Text(now[key])
+				highest = max(highest, lead([]string{from}, []string{to}))
+			}
 		}
 	}
 	return highest

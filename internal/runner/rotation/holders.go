@@ -1,10 +1,15 @@
 package rotation
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/record"
 )
 
@@ -12,23 +17,86 @@ import (
 // and with an instance's address after it, for that one.
 func Key(sink module.Sink) string { return sink.Address + " " + sink.Attribute }
 
+// detail separates a sink's Key from the name of one part of its surroundings.
+const detail = " #"
+
+// Routes digests how the values of sinks are put together, for Source.Routes.
+func Routes(code *module.Config, of []module.Sink, given map[string]cty.Value, key secret.Key) (routes map[string]string, unwatched []string) {
+	routes = map[string]string{}
+	// Blocks that are written out twice share a key.
+	add := func(name, text string) {
+		routes[name] = key.Fingerprint("route", secret.New(routes[name]), secret.New(text))
+	}
+	for _, sink := range of {
+		add(Key(sink), code.Route(sink, given))
+		around := code.Surroundings(sink, given)
+		for name, text := range around.Parts {
+			if name != "" {
+				// It has the key of an instance, which could be long.
+				name = key.Fingerprint("route", secret.New(name))[:12]
+			}
+			add(Key(sink)+detail+name, text)
+		}
+		unwatched = append(unwatched, around.Unwatched...)
+	}
+	slices.Sort(unwatched)
+	return routes, slices.Compact(unwatched)
+}
+
 // Reroute forgets the holders that may be due another value although the source has not changed:
 // the sinks whose route has, and those that only other sources feed now.
 // A sink that has just gone from the module stays, since it may have moved.
 func Reroute(entry record.Source, source Source, all []Source) record.Source {
-	if source.volatile() || source.Fingerprint == "" {
+	if !source.volatile() && source.Fingerprint == "" {
 		return entry
 	}
-	for key, was := range entry.Routes {
-		now, fed := source.Routes[key]
-		elsewhere := slices.ContainsFunc(all, func(other Source) bool { return other.Routes[key] != "" })
-		if now != was && (fed || elsewhere) {
+	entry = upgrade(entry, source)
+	for name, was := range entry.Routes {
+		key, _, isDetail := strings.Cut(name, detail)
+		now, fed := source.Routes[name]
+		elsewhere := !isDetail && slices.ContainsFunc(all, func(other Source) bool { return other.Routes[key] != "" })
+		if now != was && (fed || elsewhere) && !source.volatile() {
 			entry.Holders = slices.DeleteFunc(slices.Clone(entry.Holders), func(holder string) bool { return holder == key || strings.HasPrefix(holder, key+" ") })
 			entry.Pending = entry.Pending || fed
 		}
 	}
 	entry.Routes = source.Routes
 	return entry
+}
+
+// upgrade continues an entry of release 0.1, which knew no stores, siblings or surroundings.
+func upgrade(entry record.Source, source Source) record.Source {
+	detailed := slices.ContainsFunc(slices.Collect(maps.Keys(entry.Routes)), func(name string) bool { return strings.Contains(name, detail) })
+	switch {
+	case detailed || entry.Delivered == 0:
+	case entry.Count > 0 && source.HasNeighbour:
+		// Its bumps removed the neighbour's value. Adding them to the sibling alone would now remove its own.
+		return Raise(entry)
+	case entry.Count == 0 && !entry.Pending:
+		// There has only been one value for a store to pass on.
+		for _, sink := range source.Live {
+			if sink.Store != "" {
+				entry.Holders = append(slices.Clone(entry.Holders), Key(sink))
+			}
+		}
+	}
+	return entry
+}
+
+// Among the holders are notes on the instances of selective sinks, which so last as long as the version does.
+const (
+	passedNote  = "passed: "
+	refusedNote = "refused: "
+)
+
+// PassedOver lists the instances that the module's own version logic has left with an earlier value.
+func PassedOver(entry record.Source) (addresses []string) {
+	for _, holder := range entry.Holders {
+		if address, noted := strings.CutPrefix(holder, passedNote); noted {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
 }
 
 // holders lists a sink if all its instances hold the value, and otherwise those of them that do.
@@ -38,7 +106,7 @@ func holders(before []string, instances []Instance) (after []string, lacking []I
 		held[holder] = true
 	}
 	singles, partial := map[string][]string{}, map[string]bool{}
-	for _, instance := range instances {
+	for _, instance := range behindStores(instances, held) {
 		sink := Key(instance.Sink)
 		switch {
 		case instance.Dormant:
@@ -50,6 +118,9 @@ func holders(before []string, instances []Instance) (after []string, lacking []I
 			lacking = append(lacking, instance)
 		}
 	}
+	if slices.ContainsFunc(instances, func(i Instance) bool { return i.Sink.Selective }) {
+		after, lacking = passOver(lacking, held, len(singles) > 0)
+	}
 	for sink, keys := range singles {
 		if !partial[sink] {
 			keys = []string{sink}
@@ -60,11 +131,51 @@ func holders(before []string, instances []Instance) (after []string, lacking []I
 	return slices.Compact(after), lacking
 }
 
+// behindStores disbelieves the writes of what was read back from a store that lacks the value, or may have at the time.
+func behindStores(instances []Instance, held map[string]bool) []Instance {
+	stale, written := map[string]module.Sink{}, map[string]bool{}
+	for _, i := range instances {
+		written[i.Sink.Address] = written[i.Sink.Address] || i.Effect == Created || i.Effect == Bumped
+		if !i.Dormant && !i.Sink.Selective && !i.holds(held) {
+			stale[i.Sink.Address] = i.Sink
+		}
+	}
+	instances = slices.Clone(instances)
+	for at, i := range instances {
+		store, lacks := stale[i.Sink.Store]
+		if (lacks || i.Sink.Unordered && written[i.Sink.Store]) && (i.Effect == Created || i.Effect == Bumped) {
+			if instances[at].Effect = Dropped; store.Problem != "" {
+				instances[at].Sink.Problem = cmp.Or(i.Sink.Problem, module.StaleStore(store.Address))
+			}
+		}
+	}
+	return instances
+}
+
+// passOver excuses the instances that the module chose not to give this version, if it has reached any sink. The rest
+// get a problem, so that no new version is tried: that would write to the instances that are meant to keep their value.
+func passOver(lacking []Instance, held map[string]bool, reached bool) (notes []string, rest []Instance) {
+	for _, i := range lacking {
+		problem := "the module picks sinks by version, so Silken tries no other: check what its companion is set from, and supply a new value"
+		switch {
+		case i.Effect == Refused, held[refusedNote+i.Address]:
+			notes = append(notes, refusedNote+i.Address)
+			problem = "its write failed, and the module picks sinks by version, so Silken tries no other: supply a new value"
+		case reached && i.Sink.Problem == "" && (i.Effect == Skipped || i.Effect == Untouched && held[passedNote+i.Address]):
+			notes = append(notes, passedNote+i.Address)
+			continue
+		}
+		i.Sink.Problem = cmp.Or(i.Sink.Problem, problem)
+		rest = append(rest, i)
+	}
+	return notes, rest
+}
+
 func (i Instance) holds(held map[string]bool) bool {
 	switch {
-	case i.Effect == Created, i.Effect == Bumped && i.Sink.Problem == "":
+	case i.Effect == Created, (i.Effect == Bumped || i.Effect == Current) && i.Sink.Problem == "":
 		return true
-	case i.Effect == NotCreated, i.Was == "":
+	case i.Effect == NotCreated, i.Effect == Dropped, i.Was == "":
 		return false
 	}
 	static, err := module.StaticAddress(i.Was)

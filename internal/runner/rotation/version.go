@@ -19,6 +19,10 @@ type Source struct {
 	Fingerprint string
 	// Routes has a keyed digest of each sink's route, by Key.
 	Routes map[string]string
+	// Unwatched names what the sinks' values are built from and no route covers.
+	Unwatched []string
+	// HasNeighbour is what the function of that name says.
+	HasNeighbour bool
 	// Live are the sinks that have an instance in state.
 	Live []module.Sink
 	// OwnVersion is true if the module takes the version through a variable, so that nothing is rewritten.
@@ -117,7 +121,8 @@ func Settle(entry record.Source, source Source, instances []Instance, now time.T
 	var lacking []Instance
 	// Once the sinks of an ephemeral resource are equal, a new instance gets a value of its own, as it would
 	// without Silken. Making them equal again would rotate the others behind their consumers' backs.
-	if entry.Pending || (!source.volatile() && source.Fingerprint != "") {
+	dropped := slices.ContainsFunc(instances, func(i Instance) bool { return i.Effect == Dropped && !i.Dormant })
+	if entry.Pending || dropped && source.volatile() || (!source.volatile() && source.Fingerprint != "") {
 		entry.Holders, lacking = holders(entry.Holders, instances)
 		entry.Pending = len(lacking) > 0
 	}
