@@ -30,6 +30,10 @@
 //	                config.credentials.client_secret_wo
 //	probe_bare      key_wo                                none: sent only at creation
 //	probe_odd       material                              epoch (number)
+//	probe_paths     body (map of string)                  body_version (map of string, an entry a key)
+//	probe_rising    value_wo                              value_wo_version (number; must increase)
+//	probe_digest    key                                   key_hash (computed from key)
+//	probe_window    value_wo                              value_wo_version (number; only with apply_immediately)
 //	probe_password  none
 //
 // probe_secret and probe_sloppy also have value, a sensitive attribute that
@@ -53,7 +57,10 @@
 // number, which may be a fraction). It computes token, new at each open, and
 // echo, which equals input.
 //
-// Both are opened and closed through the server, once for the plan and once for
+// probe_secret has a name, and computes value, the value_wo that the object of
+// that name holds.
+//
+// All are opened and closed through the server, once for the plan and once for
 // the apply. OpenTofu 1.11 does not close one after a resource that uses it has
 // failed or been stopped.
 //

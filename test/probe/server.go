@@ -173,7 +173,11 @@ func (s *Server) answer(req Request, bearer string) Response {
 	case Delete:
 		delete(s.objects, req.Name)
 	case Open, Renew, Close:
-		return Response{Token: event.Token}
+		answer := Response{Token: event.Token}
+		if o, ok := s.objects[req.Name]; ok && req.Op == Open {
+			answer.Stored = maps.Clone(o.writeOnly)
+		}
+		return answer
 	case Import:
 		return s.withID(req.Token)
 	case Read:

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
@@ -17,6 +20,8 @@ type kind struct {
 	companions map[string]string
 	// sloppy saves the plan as state even when the update failed.
 	sloppy bool
+	// sends decides, in place of a change of companion, whether an update sends the write-only value at a path.
+	sends func(prior, planned map[string]string, at string) bool
 }
 
 type (
@@ -91,6 +96,41 @@ var kinds = []kind{
 		typeName:   "probe_odd",
 		attributes: attributes{"material": writeOnly, "epoch": number},
 		companions: map[string]string{"material": "epoch"},
+	},
+	{
+		typeName: "probe_paths",
+		attributes: attributes{
+			"body":         schema.MapAttribute{ElementType: types.StringType, Optional: true, Sensitive: true, WriteOnly: true},
+			"body_version": schema.MapAttribute{ElementType: types.StringType, Optional: true},
+		},
+		companions: map[string]string{"body": ""},
+		sends: func(prior, planned map[string]string, at string) bool {
+			version := strings.Replace(at, "body", "body_version", 1)
+			return prior[version] != planned[version]
+		},
+	},
+	{
+		typeName:   "probe_rising",
+		attributes: attributes{"value_wo": writeOnly, "value_wo_version": number},
+		companions: valueCompanion,
+		sends: func(prior, planned map[string]string, _ string) bool {
+			was, _ := strconv.Atoi(prior["value_wo_version"]) // Null counts as 0.
+			now, _ := strconv.Atoi(planned["value_wo_version"])
+			return now > was
+		},
+	},
+	{
+		typeName:   "probe_digest",
+		attributes: attributes{"key": writeOnly, "key_hash": schema.StringAttribute{Computed: true}},
+		companions: map[string]string{"key": "key_hash"},
+	},
+	{
+		typeName:   "probe_window",
+		attributes: attributes{"value_wo": writeOnly, "value_wo_version": number, "apply_immediately": schema.BoolAttribute{Optional: true}},
+		companions: valueCompanion,
+		sends: func(prior, planned map[string]string, _ string) bool {
+			return prior["value_wo_version"] != planned["value_wo_version"] && planned["apply_immediately"] == "true"
+		},
 	},
 	{
 		typeName:   "probe_password",

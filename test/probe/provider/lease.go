@@ -17,6 +17,10 @@ var ephemeralKinds = map[string]map[string]schema.Attribute{
 		"name":   schema.StringAttribute{Optional: true},
 		"result": schema.StringAttribute{Computed: true, Sensitive: true},
 	},
+	"probe_secret": {
+		"name":  schema.StringAttribute{Required: true},
+		"value": schema.StringAttribute{Computed: true, Sensitive: true},
+	},
 	"probe_lease": {
 		"name":          schema.StringAttribute{Required: true},
 		"input":         schema.StringAttribute{Optional: true},
@@ -55,11 +59,11 @@ func (l *lease) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephem
 	if !ok {
 		return
 	}
-	computed := map[string]string{"token": answer.Token, "result": answer.Token}
+	computed := map[string]string{"token": answer.Token, "result": answer.Token, "value": answer.Stored["value_wo"]}
 	if input, ok := config["input"]; ok {
 		computed["echo"] = input
 	}
-	resp.Result.Raw = fill(req.Config.Raw, computed, "token", "result", "echo")
+	resp.Result.Raw = fill(req.Config.Raw, computed, "token", "result", "echo", "value")
 
 	h := held{Name: config["name"], Token: answer.Token}
 	if every, err := time.ParseDuration(config["renew_seconds"] + "s"); err == nil {

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,13 +31,21 @@ func (m *managed) Schema(_ context.Context, _ resource.SchemaRequest, resp *reso
 	resp.Schema.Blocks = m.blocks
 }
 
+// ModifyPlan has key_hash follow key.
+func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if key, known := flatten(req.Config.Raw)["key"]; known {
+		hash := fmt.Sprintf("%x", sha256.Sum256([]byte("probe "+key)))
+		resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, path.Root("key_hash"), hash)...)
+	}
+}
+
 func (m *managed) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	planned := flatten(req.Plan.Raw)
 	planned["id"] = rand.Text()
 	if m.attributes["result"] != nil {
 		planned["result"] = rand.Text()
 	}
-	values := m.writeOnly(flatten(req.Config.Raw), func(string) bool { return true })
+	values := m.writeOnly(flatten(req.Config.Raw), func(_, _ string) bool { return true })
 	call := probe.Request{Op: probe.Create, Name: planned["name"], Stored: planned, WriteOnly: values}
 	if answer, ok := m.client.call(ctx, call, &resp.Diagnostics); ok {
 		resp.State.Raw = fill(req.Plan.Raw, answer.Stored, "id", "result", "serial")
@@ -62,7 +72,12 @@ func (m *managed) ImportState(ctx context.Context, req resource.ImportStateReque
 
 func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	prior, planned := flatten(req.State.Raw), flatten(req.Plan.Raw)
-	values := m.writeOnly(flatten(req.Config.Raw), func(companion string) bool { return prior[companion] != planned[companion] })
+	values := m.writeOnly(flatten(req.Config.Raw), func(at, companion string) bool {
+		if m.sends != nil {
+			return m.sends(prior, planned, at)
+		}
+		return prior[companion] != planned[companion]
+	})
 	call := probe.Request{Op: probe.Update, Name: planned["name"], Stored: planned, WriteOnly: values}
 	if _, ok := m.client.call(ctx, call, &resp.Diagnostics); ok || m.sloppy {
 		resp.State.Raw = req.Plan.Raw
@@ -73,13 +88,13 @@ func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *
 	m.client.call(ctx, probe.Request{Op: probe.Delete, Name: flatten(req.State.Raw)["name"]}, &resp.Diagnostics)
 }
 
-// writeOnly picks the write-only values in config for whose companion's path send is true.
-func (m *managed) writeOnly(config map[string]string, send func(companion string) bool) map[string]string {
+// writeOnly picks the write-only values in config for whose path, and companion's path, send is true.
+func (m *managed) writeOnly(config map[string]string, send func(at, companion string) bool) map[string]string {
 	values := map[string]string{}
 	for at, value := range config {
 		steps := strings.Split(at, ".")
 		for attribute, companion := range m.companions {
-			if i := slices.Index(steps, attribute); i >= 0 && send(strings.Join(append(steps[:i:i], companion), ".")) {
+			if i := slices.Index(steps, attribute); i >= 0 && send(at, strings.Join(append(steps[:i:i], companion), ".")) {
 				values[at] = value
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// flatten gives the known strings and numbers in v, as text, by dotted path.
+// flatten gives the known strings, numbers and booleans in v, as text, by dotted path.
 func flatten(v tftypes.Value) map[string]string {
 	flat := map[string]string{}
 	var walk func(prefix, key string, v tftypes.Value)
@@ -16,6 +16,7 @@ func flatten(v tftypes.Value) map[string]string {
 		var (
 			s      string
 			n      big.Float
+			b      bool
 			list   []tftypes.Value
 			fields map[string]tftypes.Value
 		)
@@ -25,6 +26,8 @@ func flatten(v tftypes.Value) map[string]string {
 			flat[path] = s
 		case v.As(&n) == nil:
 			flat[path] = n.Text('f', -1)
+		case v.As(&b) == nil:
+			flat[path] = strconv.FormatBool(b)
 		case v.As(&list) == nil:
 			for i, element := range list {
 				walk(path+".", strconv.Itoa(i), element)
