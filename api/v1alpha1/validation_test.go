@@ -82,6 +82,8 @@ var configurationRules = []rule{
 	{`env: [{name: A, valueFrom: {}}]`, "exactly one of configMapKeyRef and secretKeyRef"},
 	{`envFrom: [{prefix: A_, secretRef: {name: a}}]`, accepted},
 	{`envFrom: [{prefix: A_}]`, "exactly one of configMapRef and secretRef"},
+	{`companions: [{resourceType: t, attribute: a, detectsChanges: true}]`, accepted},
+	{`companions: [{resourceType: t, attribute: a, mustIncrease: true}]`, "set companion or detectsChanges"},
 	{`ignoreSinks: [module.db.aws_db_instance.this]`, accepted},
 	{`ignoreSinks: ["aws_db_instance.this[0]"]`, "ignoreSinks[0]"},
 	{s3(`bucket: acme, key: a/.b/c.tfstate, endpoint: "http://s3:8333", lockTags: {"object:type": lock}`), accepted},

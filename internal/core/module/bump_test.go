@@ -62,6 +62,7 @@ func TestABumpKeepsTheAuthorsExpressionInForceAndEveryLineInPlace(t *testing.T) 
 		{native(`"v1"`), text("v1+2")},
 		{native(`"12e45678"`), text("12e45678+2")},
 		{native(`"1.10"`), text("1.10+2")},
+		{native(`{ a = "1", "b.c" = "v1" }`), cty.ObjectVal(map[string]cty.Value{"a": number(3), "b.c": text("v1+2")})},
 		{native(`null`), cty.NullVal(cty.DynamicPseudoType)},
 		{native(`true ? null : 1`), cty.NullVal(cty.Number)},
 		{native(`var.n > 1 ? var.n : (0)`), number(7)},
@@ -85,6 +86,21 @@ func TestABumpKeepsTheAuthorsExpressionInForceAndEveryLineInPlace(t *testing.T) 
 			}
 			if got := argumentOnDisk(t, dir, "last").position; got != line {
 				t.Errorf("case %d: %s moved to %s", i, line, got)
+			}
+		}
+	}
+}
+
+func TestCompanionsThatAreSentTogetherAreBumpedTogetherWhateverFeedsThem(t *testing.T) {
+	together := Habits{SentTogether: true}
+	for sibling, want := range map[string]int64{`var.b`: 111, `"constant"`: 11, `var.a`: 11} {
+		config, dir := tree{"main.tf": ephemeralVariables("a", "b") +
+			"resource \"t\" \"n\" {\n x_wo = var.a\n x_wo_version = 1\n y_wo = " + sibling + "\n y_wo_version = 1\n}"}.load(t)
+		sources := config.Trace([]Pair{{"t", "x_wo", "", together}, {"t", "y_wo", "", together}})
+		must(t, config.AssertUnset(sources, map[string]int64{"var.a": 10, "var.b": 100}, nil))
+		for _, companion := range []string{"x_wo_version", "y_wo_version"} {
+			if got := evaluate(t, argumentOnDisk(t, dir, companion).expr); !got.RawEquals(cty.NumberIntVal(want)) {
+				t.Errorf("beside %s, %s is %#v, want %d", sibling, companion, got, want)
 			}
 		}
 	}

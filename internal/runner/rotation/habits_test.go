@@ -142,6 +142,14 @@ func TestAModuleThatPicksSinksByVersionIsNeverGivenAFurtherOne(t *testing.T) {
 	}
 }
 
+func TestTheLevelOfAMapOfCompanionsIsThatOfItsHighestEntry(t *testing.T) {
+	change := tofu.PlannedChange{Before: []byte(`{"v":{"a":"3","b":"v1+4"}}`), After: []byte(`{"v":{"a":"1","b":"v1"}}`)}
+	level, err := rotation.Level(&tofu.Plan{Resources: []tofu.PlannedResource{{Address: "t.r", Change: change}}}, []module.Sink{sinkAt("t.r")})
+	if level != 4 || err != nil {
+		t.Errorf("got %d, %v", level, err)
+	}
+}
+
 var routeKey = secret.NewKey()
 
 // routed traces var.pw in a module, in which semicolons are line breaks.
