@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +121,7 @@ func managerCommand() *cobra.Command {
 
 func manage(options controllers.Options, metricsAddress, certDir string) error {
 	klog.SetLogger(ctrl.Log)
-	log.SetOutput(io.Discard) // net/http would quote there what a tenant's server sends out of turn.
+	log.SetOutput(serverLog{log.Writer()})
 	if os.Getenv("GOGC") == "" {
 		// The heap is nearly all cache, which the default would double for garbage that comes slowly.
 		debug.SetGCPercent(25)
@@ -149,4 +150,14 @@ func manage(options controllers.Options, metricsAddress, certDir string) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// serverLog passes on only what net/http logs as a server. As a client, it would quote what a tenant's server sends out of turn.
+type serverLog struct{ io.Writer }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if bytes.HasPrefix(line, []byte("http: ")) {
+		return l.Writer.Write(line)
+	}
+	return len(line), nil
 }

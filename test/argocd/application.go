@@ -10,8 +10,12 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	toolswatch "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -124,12 +128,17 @@ func (app *Application) Record() func() []Status {
 	app.t.Helper()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(app.blank().GroupVersionKind())
-	watcher, err := app.kube.Watch(app.t.Context(), list, client.InNamespace(app.home), client.MatchingFields{"metadata.name": app.name})
+	first, err := app.read()
 	app.must(err)
-	var (
-		mu   sync.Mutex
-		seen []*unstructured.Unstructured
-	)
+	// A busy API server may end a watch at any time.
+	watcher, err := toolswatch.NewRetryWatcherWithContext(app.t.Context(), first.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return app.kube.Watch(ctx, list, &client.ListOptions{Raw: &from, Namespace: app.home}, client.MatchingFields{"metadata.name": app.name})
+		},
+	})
+	app.must(err)
+	var mu sync.Mutex
+	seen := []*unstructured.Unstructured{first}
 	go func() {
 		for event := range watcher.ResultChan() {
 			if object, ok := event.Object.(*unstructured.Unstructured); ok {
