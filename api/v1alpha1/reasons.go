@@ -16,6 +16,7 @@ const (
 // Reasons why a plan is not applied.
 const (
 	ReasonAwaitingApproval Reason = "AwaitingApproval"
+	ReasonAwaitingOthers   Reason = "AwaitingOthers"
 	ReasonPlanOnly         Reason = "PlanOnly"
 	ReasonDriftDetected    Reason = "DriftDetected"
 	ReasonWindowClosed     Reason = "WindowClosed"

@@ -171,6 +171,11 @@ type Target struct {
 	// +listMapKey=source
 	// +optional
 	Triggers []SourceValue `json:"triggers,omitempty"`
+
+	// Rehearsal makes the Run take its plan through the gates and stop before it writes,
+	// so that a rotation has every approval before any Workspace changes a value.
+	// +optional
+	Rehearsal bool `json:"rehearsal,omitempty"`
 }
 
 // WorkspaceReference identifies a Workspace in the same namespace.

@@ -115,7 +115,7 @@ func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *rep
 		case err != nil:
 		case run.Spec.Type == v1alpha1.RunDestroy:
 			err = delivery.Destroy(ctx, tools, order, current)
-		case rights.Deliver:
+		case rights.Deliver, contract.KindOf(&run.Spec) == contract.Rehearsal:
 			result, err = delivery.Deliver(ctx, tools, order, current)
 		default:
 			err = delivery.Preview(ctx, tools, order, current)

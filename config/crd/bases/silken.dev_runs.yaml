@@ -2710,6 +2710,11 @@ spec:
                 - message: set exactly one of s3, ssm and kubernetes
                   rule: '[has(self.s3), has(self.ssm), has(self.kubernetes)].exists_one(x,
                     x)'
+              rehearsal:
+                description: |-
+                  Rehearsal makes the Run take its plan through the gates and stop before it writes,
+                  so that a rotation has every approval before any Workspace changes a value.
+                type: boolean
               request:
                 description: Request is the value of silken.dev/requested-at that
                   this Run answers.

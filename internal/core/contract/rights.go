@@ -19,6 +19,8 @@ const (
 	// PlanApply is an Apply under approval: Never, and PlanOther an operation or a destroy under it.
 	PlanApply Kind = "PlanApply"
 	PlanOther Kind = "PlanOther"
+	// Rehearsal stands in for an Apply, a Rotate or an operation, and stops where that would first write.
+	Rehearsal Kind = "Rehearsal"
 	// PlanRef plans code that nobody has approved.
 	PlanRef Kind = "PlanRef"
 	Outputs Kind = "Outputs"
@@ -55,6 +57,7 @@ var rights = map[Kind]Rights{
 	Destroy:   {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, Done: "the resources are destroyed"},
 	PlanApply: {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
 	PlanOther: {Plan: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
+	Rehearsal: {Plan: true, AffectsStatus: true, KeepPod: true},
 	PlanRef:   {Plan: true, Done: operated},
 	Outputs:   {Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the outputs are read"},
 	Warm:      {KeepPod: true, Done: "the runner is ready"},
@@ -70,6 +73,8 @@ func KindOf(spec *v1alpha1.RunSpec) Kind {
 		return PlanApply
 	case never && (spec.Type == v1alpha1.RunOperate || spec.Type == v1alpha1.RunDestroy):
 		return PlanOther
+	case spec.Rehearsal && (spec.Type == v1alpha1.RunApply || spec.Type == v1alpha1.RunRotate || spec.Type == v1alpha1.RunOperate):
+		return Rehearsal
 	case spec.Type != v1alpha1.RunOperate:
 		return Kind(spec.Type)
 	case op != nil && (len(op.Targets) > 0 || op.RefreshOnly):

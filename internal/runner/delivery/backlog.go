@@ -39,7 +39,7 @@ func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, plan *gate
 		}
 	}
 	if len(targets) > 0 {
-		if plan, err = savePlan(ctx, t.Engine, spec, tofu.Scope{Targets: targets}); err != nil {
+		if plan, err = savePlan(ctx, t.Engine, spec, tofu.Scope{Targets: targets, Unlocked: order.scope().Unlocked}); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,7 @@ func (b *backlog) find(ctx context.Context, t Tools, order Order, plan *gate.Pla
 	if err := t.Engine.Rewrite(order.Sources, delivered, nil); err != nil {
 		return nil, err
 	}
-	shown, err := makePlan(ctx, t.Engine, tofu.Scope{}, trialPlan)
+	shown, err := makePlan(ctx, t.Engine, tofu.Scope{Unlocked: order.scope().Unlocked}, trialPlan)
 	if err != nil {
 		return nil, err
 	}

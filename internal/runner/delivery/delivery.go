@@ -84,6 +84,9 @@ func (o Order) scope() tofu.Scope {
 	return scope
 }
 
+// rehearsal reports whether the Run is to stop where it would first write.
+func (o Order) rehearsal() bool { return contract.KindOf(&o.Run.Spec) == contract.Rehearsal }
+
 // Result is where a delivery that the engine saw through has left things.
 type Result struct {
 	State *state.State
@@ -92,6 +95,7 @@ type Result struct {
 }
 
 // Deliver applies the module until every sink that can be reached holds its source's value.
+// A rehearsal goes the same way, and is held before the first apply.
 func Deliver(ctx context.Context, t Tools, order Order, before *state.State) (Result, error) {
 	killed := openJournal(t, order.Run.Spec.Acknowledged, before)
 	if err := chooseVersions(ctx, t, order); err != nil {
@@ -101,7 +105,7 @@ func Deliver(ctx context.Context, t Tools, order Order, before *state.State) (Re
 	last, err := round{state: before}, error(nil)
 	if targets := sinksFirst(order, t.Record.Sources, before); len(targets) > 0 {
 		// The apply of the whole module, which comes next, settles the dependants.
-		last, err = engine.apply(ctx, tofu.Scope{Targets: targets}, last.state)
+		last, err = engine.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, last.state)
 	}
 	if err == nil {
 		last, err = engine.apply(ctx, scope, last.state)

@@ -17,6 +17,8 @@ type twist func(*world)
 func rotate(w *world)      { w.values["var.pw"] += "+"; w.spec.Cause = v1alpha1.CauseRotation }
 func apart(w *world)       { w.spec.Type = v1alpha1.RunRotate }
 func destroy(w *world)     { w.spec.Type, w.spec.DriftCheck = v1alpha1.RunDestroy, false }
+func rehearse(w *world)    { w.spec.Rehearsal = true }
+func inEarnest(w *world)   { w.spec.Rehearsal = false }
 func approves(w *world)    { w.approves = true }
 func loseRecord(w *world)  { w.record = nil }
 func loseState(w *world)   { w.stored, w.serial = map[string]attributes{}, 0 }
@@ -82,6 +84,16 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 		"unless a sink needs it": {
 			[]twist{manual, autoRotate, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
 			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
+		},
+		"a rehearsal writes nothing":  {[]twist{rotate, rehearse}, "AwaitingOthers", "plan t.a t.b", "0 0", "t.a t.b", 0},
+		"is held with no changes too": {[]twist{manual, rehearse}, "AwaitingOthers", "plan", "0 0", "", 0},
+		"does not wait for a person":  {[]twist{manual, rotate, rehearse, approves}, "AwaitingApproval", "plan", "0 0", "t.a t.b", 0},
+		"meets the windows":           {[]twist{closedWindow, resize, rehearse}, "WindowClosed", "plan", "0 0", "", 0},
+		"and the journal":             {[]twist{add, at("t.new", kills), firstTry, rehearse}, "CreatesUnsaved", "plan", "0 0", "", 0},
+		"takes an approval":           {[]twist{manual, rotate, apart, rehearse, firstTry, approveLast}, "AwaitingOthers", "plan", "0 0", "t.a t.b", 0},
+		"leaves the backlog out":      {[]twist{manual, autoRotate, resize, rotate, apart, rehearse}, "AwaitingOthers", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0},
+		"and keeps the approval for the real Run": {
+			[]twist{manual, rotate, apart, rehearse, firstTry, approveLast, firstTry, inEarnest}, "", "plan, apply, plan, apply", "1 1", "", 2,
 		},
 		"Never only plans":                    {[]twist{never, rotate}, "PlanOnly", "plan", "0 0", "t.a t.b", 0},
 		"and destroys nothing":                {[]twist{never, destroy}, "PlanOnly", "plan", "0 0", "", 0},

@@ -59,7 +59,7 @@ func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state
 	if err == nil && rotating {
 		plan, err = g.backlog.leaveOut(ctx, g.Tools, g.order, plan)
 	}
-	if err == nil && !scope.Unlocked {
+	if err == nil && (!scope.Unlocked || g.order.rehearsal()) {
 		err = refuseUnsaved(g.order.Run.Name, g.Record.Journal, plan, dueInstances(g.order.Sources, g.Record.Sources, current), scope.Destroy)
 	}
 	if err != nil {
@@ -70,11 +70,14 @@ func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state
 		return "", err
 	}
 	reason := gate.Consent(plan, in)
-	if err := obtainApproval(ctx, g.Reporter, reason, summary, spec.ApprovedPlan); err != nil {
+	if err := g.obtainApproval(ctx, reason, summary); err != nil {
 		return "", err
 	}
 	if closed, until, err := gate.Closed(plan, in, time.Now()); err != nil || closed {
 		return "", cmp.Or(err, windowClosed(summary, until))
+	}
+	if g.order.rehearsal() {
+		return "", hold(v1alpha1.ReasonAwaitingOthers, "%s has passed the gates, and waits for the other Workspaces of the rotation", changesOf(summary))
 	}
 	if reason != "" {
 		g.Record.Approvals++
@@ -146,18 +149,21 @@ func (g *gatekeeper) publish(ctx context.Context, summary *v1alpha1.Plan, change
 }
 
 // obtainApproval returns nil once a person has approved the plan, or if there is no reason why one must.
-func obtainApproval(ctx context.Context, reporter Reporter, reason v1alpha1.Reason, plan *v1alpha1.Plan, approved string) error {
+func (g *gatekeeper) obtainApproval(ctx context.Context, reason v1alpha1.Reason, plan *v1alpha1.Plan) error {
 	how := fmt.Sprintf("read it in ConfigMap %s, and approve it with the annotation %s=%s", plan.Report, v1alpha1.ApproveAnnotation, plan.ID)
 	switch {
 	case reason == v1alpha1.ReasonPlanOnly:
 		return hold(reason, "%s is not applied, because approval is Never: read it in ConfigMap %s", changesOf(plan), plan.Report)
-	case reason == "" || approved == plan.ID:
+	case reason == "" || g.order.Run.Spec.ApprovedPlan == plan.ID:
 		return nil
 	case reason == v1alpha1.ReasonDriftDetected:
 		return hold(reason, "%s drifted; to correct that with %s, %s", strings.Join(plan.Addresses, ", "), changesOf(plan), how)
 	}
 	held := hold(reason, "%s needs approval: %s", changesOf(plan), how)
-	if approved, err := reporter.AwaitApproval(ctx, held); err != nil || approved {
+	if g.order.rehearsal() {
+		return held
+	}
+	if approved, err := g.Reporter.AwaitApproval(ctx, held); err != nil || approved {
 		return err
 	}
 	return held

@@ -123,7 +123,7 @@ func (w *world) attempt() error {
 			order.Sinkless[name] = source.Fingerprint
 		}
 	}
-	if !contract.RightsOf(&w.spec).Deliver {
+	if !contract.RightsOf(&w.spec).Deliver && !order.rehearsal() {
 		return Preview(w.Context(), tools, order, current)
 	}
 	result, err := Deliver(w.Context(), tools, order, current)
