@@ -14,24 +14,31 @@ import (
 type backlog struct {
 	// delivering are the sinks that have been due a value during this Run.
 	delivering []module.Sink
+	// driven are the instances that have stood in for the sinks of an untraced source.
+	driven []string
 	// addresses is nil until it is known.
 	addresses map[string]bool
 }
 
 // leaveOut replaces the saved plan of a rotation with one that has none of the backlog, if it has any.
-func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, plan *gate.Plan) (_ *gate.Plan, err error) {
+func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, scope tofu.Scope, plan *gate.Plan) (_ *gate.Plan, err error) {
 	spec := &order.Run.Spec
 	if b.addresses == nil {
-		if b.addresses, err = b.find(ctx, t, order, plan); err != nil {
+		if b.addresses, err = b.find(ctx, t, order, scope, plan); err != nil {
 			return nil, err
 		}
 	}
-	waiting := func(address string) bool { return b.addresses[address] }
+	creates := plan.Creates()
+	waiting := func(address string) bool {
+		// What a failed attempt has left tainted, or missing, is the rotation's to make again.
+		return b.addresses[address] && (!spec.DriftCheck || !slices.Contains(b.driven, address) || !slices.Contains(creates, address))
+	}
 	if !slices.ContainsFunc(b.extras(spec, plan), waiting) {
 		return plan, nil
 	}
 	// Instances, since a resource's address does not reach into a module with count or for_each.
-	targets := slices.Concat(slices.DeleteFunc(plan.Beyond(b.delivering), waiting), plan.Of(b.delivering))
+	targets := slices.Concat(slices.DeleteFunc(plan.Beyond(b.delivering), waiting), plan.Of(b.delivering), b.driven)
+	targets = slices.Compact(slices.Sorted(slices.Values(targets)))
 	if len(targets) == 0 {
 		// No targets would mean everything. The sinks themselves are unchanged.
 		for _, sink := range b.delivering {
@@ -39,7 +46,7 @@ func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, plan *gate
 		}
 	}
 	if len(targets) > 0 {
-		if plan, err = savePlan(ctx, t.Engine, spec, tofu.Scope{Targets: targets, Unlocked: order.scope().Unlocked}); err != nil {
+		if plan, err = savePlan(ctx, t.Engine, spec, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}); err != nil {
 			return nil, err
 		}
 	}
@@ -62,7 +69,7 @@ func (b *backlog) extras(spec *v1alpha1.RunSpec, plan *gate.Plan) []string {
 }
 
 // find plans as if nothing had been rotated, if the rotation's plan gives any cause to.
-func (b *backlog) find(ctx context.Context, t Tools, order Order, plan *gate.Plan) (map[string]bool, error) {
+func (b *backlog) find(ctx context.Context, t Tools, order Order, scope tofu.Scope, plan *gate.Plan) (map[string]bool, error) {
 	addresses, delivered := map[string]bool{}, map[string]int64{}
 	if len(b.extras(&order.Run.Spec, plan)) == 0 {
 		return addresses, nil
@@ -71,19 +78,12 @@ func (b *backlog) find(ctx context.Context, t Tools, order Order, plan *gate.Pla
 	for name, entry := range t.Record.Sources {
 		delivered[name] = max(0, entry.Delivered-1)
 	}
-	if err := t.Engine.Rewrite(order.Sources, delivered, nil); err != nil {
-		return nil, err
-	}
-	shown, err := makePlan(ctx, t.Engine, tofu.Scope{Unlocked: order.scope().Unlocked}, trialPlan)
-	if err != nil {
-		return nil, err
-	}
-	unrotated, err := gate.Read(shown, false)
+	unrotated, err := planWith(ctx, t, order, scope, delivered)
 	if err != nil {
 		return nil, err
 	}
 	for _, address := range b.extras(&order.Run.Spec, unrotated) {
 		addresses[address] = true
 	}
-	return addresses, t.Engine.Rewrite(order.Sources, counts(t.Record.Sources), nil)
+	return addresses, nil
 }

@@ -67,7 +67,7 @@ type Tools struct {
 type Order struct {
 	Run     *v1alpha1.Run
 	Sources []rotation.Source
-	// Sinkless has, by source, the fingerprints of the variables from Secrets that have no sinks.
+	// Sinkless has, by source, the fingerprints of the variables from Secrets that have no sinks and no versionVariable.
 	Sinkless map[string]string
 	Key      secret.Key
 	// Code and Variables are what an approval covers beside the changes.
@@ -102,14 +102,7 @@ func Deliver(ctx context.Context, t Tools, order Order, before *state.State) (Re
 		return Result{}, err
 	}
 	engine, scope := newApplier(t, order), order.scope()
-	last, err := round{state: before}, error(nil)
-	if targets := sinksFirst(order, t.Record.Sources, before); len(targets) > 0 {
-		// The apply of the whole module, which comes next, settles the dependants.
-		last, err = engine.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, last.state)
-	}
-	if err == nil {
-		last, err = engine.apply(ctx, scope, last.state)
-	}
+	last, err := engine.begin(ctx, before)
 	if err != nil || order.Run.Spec.Operation != nil {
 		return Result{State: last.state}, err
 	}

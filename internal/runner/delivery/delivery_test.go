@@ -64,7 +64,7 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 			[]twist{rotate, at("t.b", refusesButSaves), firstTry}, "", "apply t.a t.b, apply, apply, apply", "1 1", "", 3,
 		},
 		"a killed engine proves nothing":     {[]twist{rotate, at("t.b", kills)}, "EngineKilled", "apply t.a t.b", "1 1", "", 1},
-		"a lost record costs one write":      {[]twist{rotate, firstTry, loseRecord}, "", "trial, apply t.a t.b, apply", "1 1", "", 3},
+		"a lost record costs one write":      {[]twist{rotate, firstTry, loseRecord}, "", "trial, plan t.a t.b, apply t.a t.b, plan, apply", "1 1", "", 3},
 		"a lost state stops the Run":         {[]twist{loseState}, "StateLost", "", "0 0", "", 0},
 		"even with the record gone":          {[]twist{loseState, loseRecord, func(w *world) { w.spec.Lineage = "lineage" }}, "StateLost", "", "0 0", "", 0},
 		"Manual waits for a change":          {[]twist{manual, resize}, "AwaitingApproval", "plan, wait", "0 0", "", 0},

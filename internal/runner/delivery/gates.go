@@ -14,10 +14,12 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/audit"
 	"github.com/silken-operator/silken/internal/runner/explain"
 	"github.com/silken-operator/silken/internal/runner/gate"
 	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
@@ -37,52 +39,72 @@ type gatekeeper struct {
 	Tools
 	order   Order
 	backlog backlog
+	// versionsOnly refuses a plan that does more than write new versions of sinks.
+	versionsOnly bool
 }
 
 func newGatekeeper(t Tools, order Order) *gatekeeper { return &gatekeeper{Tools: t, order: order} }
 
-// admit returns the name of a plan that may be applied, or "" if there is no gate and so no need to save one.
-func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state.State) (string, error) {
+// admit returns the saved plan once it may be applied, or nil if there is no need to save one.
+func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state.State) (*proposal, error) {
 	spec := &g.order.Run.Spec
-	rotating := spec.Type == v1alpha1.RunRotate
-	if ungated(spec, scope) && !rotating && !scope.Unlocked && g.Record.Journal == nil {
-		return "", nil
+	if !g.needsPlan(scope) {
+		return nil, nil
 	}
-	in := gate.Circumstances{Gates: spec.Configuration.Gates, RotationOnly: rotating, DriftCheck: spec.DriftCheck, Replace: scope.Replace}
-	for _, s := range g.order.Sources {
-		in.AllSinks = append(in.AllSinks, s.Sinks...)
-		if g.Record.Sources[s.Name].Pending {
-			g.backlog.delivering, in.Sinks = append(g.backlog.delivering, s.Sinks...), append(in.Sinks, s.Live...)
-		}
-	}
-	plan, err := savePlan(ctx, g.Engine, spec, scope)
-	if err == nil && rotating {
-		plan, err = g.backlog.leaveOut(ctx, g.Tools, g.order, plan)
-	}
+	plan, err := g.propose(ctx, scope, current)
 	if err == nil && (!scope.Unlocked || g.order.rehearsal()) {
-		err = refuseUnsaved(g.order.Run.Name, g.Record.Journal, plan, dueInstances(g.order.Sources, g.Record.Sources, current), scope.Destroy)
+		err = refuseUnsaved(g.order.Run.Name, g.Record.Journal, plan.Plan, dueInstances(g.order.Sources, g.Record.Sources, current), scope.Destroy)
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	summary := plan.Summary(g.order.Key, covered(g.order, g.Record.Record, current, scope)...)
 	if err := g.publish(ctx, summary, len(plan.Changes) > 0); err != nil || contract.KindOf(spec) == contract.PlanRef {
-		return "", err
+		return nil, err
 	}
-	reason := gate.Consent(plan, in)
-	if err := g.obtainApproval(ctx, reason, summary); err != nil {
-		return "", err
+	in := g.circumstances(scope, plan)
+	reason, why := gate.Consent(plan.Plan, in), plan.unaskedReplacements(g.order.Sources, g.Record.Sources, scope.Replace)
+	if why != "" {
+		reason = cmp.Or(reason, v1alpha1.ReasonAwaitingApproval)
 	}
-	if closed, until, err := gate.Closed(plan, in, time.Now()); err != nil || closed {
-		return "", cmp.Or(err, windowClosed(summary, until))
+	if err := g.obtainApproval(ctx, reason, why, summary); err != nil {
+		return nil, err
+	}
+	if closed, until, err := gate.Closed(plan.Plan, in, time.Now()); err != nil || closed {
+		return nil, cmp.Or(err, windowClosed(summary, until))
 	}
 	if g.order.rehearsal() {
-		return "", hold(v1alpha1.ReasonAwaitingOthers, "%s has passed the gates, and waits for the other Workspaces of the rotation", changesOf(summary))
+		return nil, hold(v1alpha1.ReasonAwaitingOthers, "%s has passed the gates, and waits for the other Workspaces of the rotation", changesOf(summary))
 	}
 	if reason != "" {
 		g.Record.Approvals++
 	}
-	return savedPlan, nil
+	return plan, nil
+}
+
+// needsPlan reports whether anything has to see the plan before it is applied.
+func (g *gatekeeper) needsPlan(scope tofu.Scope) bool {
+	spec := &g.order.Run.Spec
+	return !ungated(spec, scope) || spec.Type == v1alpha1.RunRotate || scope.Unlocked || g.Record.Journal != nil || g.versionsOnly ||
+		slices.ContainsFunc(g.order.Sources, func(s rotation.Source) bool {
+			// When it plans and applies in one process, the engine can also open an ephemeral resource twice (opentofu/opentofu#4582).
+			entry := g.Record.Sources[s.Name]
+			return !sinks.IsVariable(s.Name) || entry.Unasked || (s.Untraced() && entry.Pending)
+		})
+}
+
+func (g *gatekeeper) circumstances(scope tofu.Scope, plan *proposal) gate.Circumstances {
+	spec := &g.order.Run.Spec
+	in := gate.Circumstances{
+		Gates: spec.Configuration.Gates, RotationOnly: spec.Type == v1alpha1.RunRotate, DriftCheck: spec.DriftCheck, Replace: scope.Replace, Driven: plan.allDriven(),
+	}
+	for _, s := range g.order.Sources {
+		in.AllSinks = append(in.AllSinks, s.Sinks...)
+		if g.Record.Sources[s.Name].Pending {
+			in.Sinks = append(in.Sinks, s.Live...)
+		}
+	}
+	return in
 }
 
 // ungated reports whether nothing in the spec could hold a plan back.
@@ -149,7 +171,8 @@ func (g *gatekeeper) publish(ctx context.Context, summary *v1alpha1.Plan, change
 }
 
 // obtainApproval returns nil once a person has approved the plan, or if there is no reason why one must.
-func (g *gatekeeper) obtainApproval(ctx context.Context, reason v1alpha1.Reason, plan *v1alpha1.Plan) error {
+// why is a clause for the message, or "".
+func (g *gatekeeper) obtainApproval(ctx context.Context, reason v1alpha1.Reason, why string, plan *v1alpha1.Plan) error {
 	how := fmt.Sprintf("read it in ConfigMap %s, and approve it with the annotation %s=%s", plan.Report, v1alpha1.ApproveAnnotation, plan.ID)
 	switch {
 	case reason == v1alpha1.ReasonPlanOnly:
@@ -159,7 +182,7 @@ func (g *gatekeeper) obtainApproval(ctx context.Context, reason v1alpha1.Reason,
 	case reason == v1alpha1.ReasonDriftDetected:
 		return hold(reason, "%s drifted; to correct that with %s, %s", strings.Join(plan.Addresses, ", "), changesOf(plan), how)
 	}
-	held := hold(reason, "%s needs approval: %s", changesOf(plan), how)
+	held := hold(reason, "%s needs approval%s: %s", changesOf(plan), why, how)
 	if g.order.rehearsal() {
 		return held
 	}

@@ -79,7 +79,11 @@ func describe(instances []rotation.Instance) string {
 	var parts []string
 	for _, instance := range instances {
 		problem := cmp.Or(instance.Sink.Problem, "a new version did not make the engine write it: check what its companion is set from")
-		parts = append(parts, sinks.Place(instance.Sink)+": "+problem)
+		place := instance.Address
+		if instance.Sink.Attribute != "" {
+			place = sinks.Place(instance.Sink)
+		}
+		parts = append(parts, place+": "+problem)
 	}
 	return strings.Join(slices.Compact(parts), "; ")
 }

@@ -43,7 +43,10 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 	}
 	prints := m.Inputs.Fingerprints(m.Key)
 	for _, trigger := range run.Spec.Triggers {
-		prints[trigger.Source] = trigger.Fingerprint
+		// That of a variable is part of its fingerprint already.
+		if !sinks.IsVariable(trigger.Source) {
+			prints[trigger.Source] = trigger.Fingerprint
+		}
 	}
 	var tracked []module.Source
 	for _, source := range m.Traced {
@@ -55,11 +58,11 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		if source.Sinks, err = withoutDoubtful(ctx, t.Engine, source.Sinks); err != nil {
 			return order, err
 		}
-		if len(source.Sinks) == 0 {
+		entry := sinks.Entry(config, source.Name)
+		if len(source.Sinks) == 0 && entry.VersionVariable == "" {
 			continue
 		}
-		entry := sinks.Entry(config, source.Name)
-		if value, ok := m.Inputs.Ephemeral[entry.Name]; ok {
+		if value, ok := m.Inputs.Ephemeral[entry.Name]; ok && len(source.Sinks) > 0 {
 			if err := variables.RefuseEmpty(entry.Name, value, sinks.Place(source.Sinks[0])); err != nil {
 				return order, err
 			}

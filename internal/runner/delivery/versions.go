@@ -2,10 +2,9 @@ package delivery
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"time"
 
-	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -25,6 +24,9 @@ func chooseVersions(ctx context.Context, t Tools, order Order) error {
 	}
 	var unknown []rotation.Source
 	for _, s := range order.Sources {
+		if accepted, found := t.Record.Accepted[s.Name]; found && s.Untraced() {
+			entries[s.Name] = rotation.Inherit(entries[s.Name], accepted, now())
+		}
 		if entry, found := entries[s.Name]; rotation.Trusted(entry, found, reached[s.Name]) {
 			entries[s.Name] = rotation.Continue(entry, s)
 		} else {
@@ -69,13 +71,15 @@ func findLevels(ctx context.Context, t Tools, order Order, unknown []rotation.So
 	return levels, nil
 }
 
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
 // raiseMissed gives a new number to the sources whose sinks a clean apply left out, and reports whether there are any.
 // That happens when state has a companion that the provider never accepted, or the author's change cancelled the bump.
 func raiseMissed(t Tools, sources []rotation.Source, lacking map[string][]rotation.Instance) (missed bool) {
 	for _, s := range sources {
 		if at := slices.IndexFunc(lacking[s.Name], func(i rotation.Instance) bool { return i.Sink.Problem == "" }); at >= 0 {
 			t.Reporter.Say("nothing shows that %s holds the value of %s: writing it under a new version", lacking[s.Name][at].Address, s.Name)
-			t.Record.Sources[s.Name], missed = rotation.Raise(t.Record.Sources[s.Name]), true
+			t.Record.Sources[s.Name], missed = rotation.Repeat(t.Record.Sources[s.Name]), true
 		}
 	}
 	if missed {
@@ -106,13 +110,4 @@ func dueInstances(sources []rotation.Source, entries map[string]record.Source, c
 		}
 	}
 	return addresses
-}
-
-// sinksFirst returns the targets with which a rotation need not wait for other resources to be refreshed. A target drags
-// along what it depends on, so there are some only for a module that has been applied as it is, and that has no gate.
-func sinksFirst(order Order, entries map[string]record.Source, current *state.State) []string {
-	if spec := &order.Run.Spec; spec.Type != v1alpha1.RunApply || spec.Cause != v1alpha1.CauseRotation || !spec.DriftCheck || !ungated(spec, tofu.Scope{}) {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(dueInstances(order.Sources, entries, current)))
 }

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/ledger"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/record/store"
@@ -33,12 +35,22 @@ type block struct {
 	needs string
 	// replaced is true if a new companion replaces it.
 	replaced bool
+	// untraced is true if it is no sink, and is sent the value whenever the source's versionVariable changes it.
+	untraced bool
+	// login names a resource that must hold its source's current value before this one can be planned.
+	login string
+	// from is the address in a moved block, and bump what the author has added to the companion.
+	from string
+	bump int64
+	// follows names a resource whose stored companion this one copies, too late for the same plan. A change replaces it.
+	follows string
 }
 
 type attributes struct {
 	ID      string `json:"id"`
 	Version int64  `json:"version"`
 	Size    int    `json:"size"`
+	Tainted bool   `json:"-"`
 }
 
 // fault is what goes wrong, once, when the engine writes a resource.
@@ -49,6 +61,8 @@ const (
 	// refusesButSaves is a provider that stores the companion of a write that failed.
 	refusesButSaves
 	kills
+	// taints is a provisioner that fails.
+	taints
 )
 
 // world is an engine, a provider, a backend, a record store and an operator, all in memory.
@@ -60,6 +74,12 @@ type world struct {
 	values, held map[string]string
 	faults       map[string]fault
 	approves     bool
+	// versioned has the sources with a versionVariable, and routes each sink's route.
+	versioned map[string]bool
+	routes    map[string]string
+	keyID     string
+	// opened counts the values that ephemeral resources have given.
+	opened int
 
 	stored   map[string]attributes
 	serial   int
@@ -77,6 +97,7 @@ func newWorld(t *testing.T) *world {
 		T: t, spec: v1alpha1.RunSpec{Type: v1alpha1.RunApply}, values: map[string]string{"var.pw": "one"},
 		blocks: map[string]block{"t.a": {source: "var.pw"}, "t.b": {source: "var.pw"}, "t.other": {}},
 		held:   map[string]string{}, faults: map[string]fault{}, stored: map[string]attributes{}, plans: map[string]tofu.Scope{},
+		versioned: map[string]bool{}, routes: map[string]string{}, keyID: "first",
 	}
 	if reason := w.run(); reason != "" {
 		t.Fatalf("the first Run ended in %s", reason)
@@ -102,7 +123,7 @@ func (w *world) run() v1alpha1.Reason {
 
 func (w *world) attempt() error {
 	w.commands, w.writes, w.report = nil, map[string]int{}, contract.Report{}
-	kept, err := ledger.Open(w.Context(), w, record.Claimant{})
+	kept, err := ledger.Open(w.Context(), w, record.Claimant{KeyID: w.keyID})
 	if err != nil {
 		return err
 	}
@@ -117,7 +138,7 @@ func (w *world) attempt() error {
 		return Destroy(w.Context(), tools, order, current)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.values)) {
-		if source := w.source(name); len(source.Sinks) > 0 {
+		if source := w.source(name); len(source.Sinks) > 0 || source.OwnVersion {
 			order.Sources = append(order.Sources, source)
 		} else {
 			order.Sinkless[name] = source.Fingerprint
@@ -131,9 +152,10 @@ func (w *world) attempt() error {
 }
 
 func (w *world) source(name string) rotation.Source {
-	source := rotation.Source{Source: module.Source{Name: name}, Fingerprint: "of " + w.values[name]}
+	source := rotation.Source{Source: module.Source{Name: name}, Fingerprint: w.fingerprint(name), OwnVersion: w.versioned[name], Routes: map[string]string{}}
 	for _, address := range slices.Sorted(maps.Keys(w.blocks)) {
-		if sink := (module.Sink{Address: address, Attribute: "value_wo", Companion: "version"}); w.blocks[address].source == name {
+		if sink := (module.Sink{Address: address, Attribute: "value_wo", Companion: "version"}); w.blocks[address].source == name && !w.blocks[address].untraced {
+			source.Routes[rotation.Key(sink)] = w.routes[address]
 			source.Sinks = append(source.Sinks, sink)
 			if _, live := w.stored[address]; live {
 				source.Live = append(source.Live, sink)
@@ -143,9 +165,16 @@ func (w *world) source(name string) rotation.Source {
 	return source
 }
 
+func (w *world) fingerprint(source string) string {
+	if !sinks.IsVariable(source) {
+		return "" // Nobody asks to rotate it.
+	}
+	return w.keyID + " of " + w.values[source]
+}
+
 // delivered reports whether the Run said that a source's current value has arrived.
 func (w *world) delivered(source string) bool {
-	return slices.Contains(w.report.Delivered, v1alpha1.SourceValue{Source: source, Fingerprint: "of " + w.values[source]})
+	return slices.Contains(w.report.Delivered, v1alpha1.SourceValue{Source: source, Fingerprint: w.fingerprint(source)})
 }
 
 // stale lists the sinks that lack their source's current value.
@@ -160,24 +189,62 @@ func (w *world) stale() (addresses []string) {
 
 func (w *world) wanted(address string) attributes {
 	b := w.blocks[address]
-	return attributes{ID: "id-" + address, Version: 1 + w.counts[b.source], Size: b.size}
+	if b.follows != "" {
+		return attributes{ID: "id", Version: max(1, w.stored[b.follows].Version)}
+	}
+	return attributes{ID: "id", Version: 1 + b.bump + w.counts[b.source], Size: b.size}
+}
+
+func (w *world) targeted(scope tofu.Scope, address string) bool {
+	return len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, func(t string) bool { return t == address || w.blocks[t].needs == address })
+}
+
+// moves has the old address of each resource that is still to be moved.
+func (w *world) moves() map[string]string {
+	moves := map[string]string{}
+	for address, b := range w.blocks {
+		if _, there := w.stored[b.from]; there {
+			moves[address] = b.from
+		}
+	}
+	return moves
+}
+
+// prior is state once the moves are made.
+func (w *world) prior() map[string]attributes {
+	prior := maps.Clone(w.stored)
+	for address, from := range w.moves() {
+		prior[address] = prior[from]
+		delete(prior, from)
+	}
+	return prior
+}
+
+// logIn fails if a provider that the scope needs is given a password that its server does not have.
+func (w *world) logIn(scope tofu.Scope) error {
+	for address, b := range w.blocks {
+		if _, exists := w.stored[address]; exists && b.login != "" && w.targeted(scope, address) && w.held[b.login] != w.values[w.blocks[b.login].source] {
+			return &tofu.Error{Command: "plan", Diagnostics: []string{"the login is refused"}}
+		}
+	}
+	return nil
 }
 
 func (w *world) changes(scope tofu.Scope) map[string]tofu.Action {
-	targeted := func(address string) bool {
-		return len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, func(t string) bool { return t == address || w.blocks[t].needs == address })
-	}
-	changes := map[string]tofu.Action{}
-	for address := range w.stored {
-		if _, wanted := w.blocks[address]; (!wanted || scope.Destroy) && targeted(address) {
+	changes, prior := map[string]tofu.Action{}, w.prior()
+	for address := range prior {
+		if _, wanted := w.blocks[address]; (!wanted || scope.Destroy) && w.targeted(scope, address) {
 			changes[address] = "delete"
 		}
 	}
 	for address, b := range w.blocks {
-		switch was, exists := w.stored[address]; {
-		case scope.Destroy || !targeted(address) || was == w.wanted(address):
+		switch was, exists := prior[address]; {
+		case scope.Destroy || !w.targeted(scope, address):
 		case !exists:
 			changes[address] = tofu.Create
+		case was.Tainted || slices.Contains(scope.Replace, address):
+			changes[address] = tofu.Replace
+		case was == w.wanted(address):
 		case b.replaced && was.Version != w.wanted(address).Version:
 			changes[address] = tofu.Replace
 		default:
@@ -202,7 +269,7 @@ func (w *world) Plan(_ context.Context, scope tofu.Scope, name string) error {
 		w.Errorf("a plan of a %s Run has Unlocked %t", contract.KindOf(&w.spec), scope.Unlocked)
 	}
 	w.plans[name] = scope
-	return nil
+	return w.logIn(scope)
 }
 
 func (w *world) Show(_ context.Context, name string) (*tofu.Plan, error) {
@@ -214,16 +281,21 @@ func (w *world) Show(_ context.Context, name string) (*tofu.Plan, error) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(changes)) {
 		change := tofu.PlannedChange{Actions: []string{string(changes[address])}, Before: []byte("null"), After: []byte("null")}
-		if was, exists := w.stored[address]; exists {
+		if was, exists := w.prior()[address]; exists {
 			change.Before, _ = json.Marshal(was)
 		}
 		if changes[address] != "delete" {
 			change.After, _ = json.Marshal(w.wanted(address))
 		}
+		resource := tofu.PlannedResource{Address: address, Mode: "managed", Previous: w.moves()[address]}
+		if w.stored[address].Tainted {
+			resource.Reason = "replace_because_tainted"
+		}
 		if changes[address] == tofu.Replace {
 			change.Actions, change.ReplacePaths = []string{"delete", "create"}, [][]json.RawMessage{{[]byte(`"version"`)}}
 		}
-		plan.Resources = append(plan.Resources, tofu.PlannedResource{Address: address, Mode: "managed", Change: change})
+		resource.Change = change
+		plan.Resources = append(plan.Resources, resource)
 	}
 	return plan, nil
 }
@@ -235,32 +307,64 @@ func (w *world) Apply(_ context.Context, scope tofu.Scope, name string, follow f
 	w.command("apply", scope)
 	w.checkReadyToApply()
 	changes, outcome := w.changes(scope), &tofu.Outcome{Plan: &v1alpha1.Plan{}, Changes: map[string]*tofu.Change{}}
+	if err := w.logIn(scope); err != nil {
+		// The plan has failed part-way, and its summary has been printed.
+		return outcome, err
+	}
+	for address, from := range w.moves() {
+		// As in the engine, a saved plan lists no instance that only moves.
+		if changes[address] != "" || name == "" {
+			outcome.Changes[address] = &tofu.Change{Action: "move", MovedFrom: from}
+		}
+		w.held[address] = w.held[from]
+	}
+	w.stored, outcome.Began = w.prior(), len(changes) > 0
+	wanted, opened := map[string]attributes{}, map[string]bool{}
+	for address, action := range changes {
+		wanted[address], outcome.Changes[address] = w.wanted(address), cmp.Or(outcome.Changes[address], &tofu.Change{})
+		outcome.Changes[address].Action = action
+	}
 	var failed error
 	for _, address := range slices.Sorted(maps.Keys(changes)) {
-		change, trouble := &tofu.Change{Action: changes[address]}, w.faults[address]
-		outcome.Changes[address] = change
+		change, trouble := outcome.Changes[address], w.faults[address]
 		delete(w.faults, address)
 		if change.Action == tofu.Create {
 			follow(tofu.Creation{Stage: tofu.Begun, Address: address})
 		}
-		sent := change.Action != tofu.Update || w.stored[address].Version != w.wanted(address).Version
-		if sent && trouble != refuses && trouble != refusesButSaves {
-			w.held[address] = w.values[w.blocks[address].source]
-			w.writes[address]++
+		sent := change.Action != tofu.Update || w.stored[address].Version != wanted[address].Version
+		if sent && (trouble == 0 || trouble == kills) && change.Action != "delete" {
+			w.send(address, opened, name != "")
 		}
-		switch change.Done = trouble == 0; {
-		case trouble == kills:
+		if trouble == kills {
 			return outcome, &tofu.Error{Command: "apply", Summaries: []string{"Plugin did not respond"}}
-		case change.Action == "delete" && change.Done:
-			delete(w.stored, address)
-		case trouble != refuses:
-			w.stored[address] = w.wanted(address)
 		}
-		if w.serial++; !change.Done {
+		if change.Done = trouble == 0; !change.Done {
 			failed = &tofu.Error{Command: "apply", Diagnostics: []string{address + " is refused"}}
 		}
+		w.save(address, change, wanted[address], trouble)
 	}
 	return outcome, failed
+}
+
+// send gives a resource its source's value. An ephemeral resource has a new one in each apply or, with no saved plan, for each sink.
+func (w *world) send(address string, opened map[string]bool, saved bool) {
+	source := w.blocks[address].source
+	if strings.HasPrefix(source, "ephemeral.") && (!opened[source] || !saved) {
+		w.opened++
+		w.values[source], opened[source] = fmt.Sprint("random ", w.opened), true
+	}
+	w.held[address] = w.values[source]
+	w.writes[address]++
+}
+
+func (w *world) save(address string, change *tofu.Change, wanted attributes, trouble fault) {
+	switch w.serial++; {
+	case change.Action == "delete" && change.Done:
+		delete(w.stored, address)
+	case trouble != refuses:
+		wanted.Tainted = trouble == taints
+		w.stored[address] = wanted
+	}
 }
 
 // checkReadyToApply holds every apply of every test to the promises about what comes before one.

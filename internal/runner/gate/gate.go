@@ -20,12 +20,15 @@ type Circumstances struct {
 	Replace []string
 	// Sinks are those that the run is delivering a new value to, and AllSinks those of every source.
 	Sinks, AllSinks []module.Sink
+	// Driven are the instances that a new version changes through a versionVariable, for a value that has no sink.
+	Driven []string
 }
 
 // Consent returns why the plan needs a person, or "" if it needs none. No approval lifts PlanOnly.
 func Consent(plan *Plan, c Circumstances) v1alpha1.Reason {
 	destructive := func(change Change) bool { return change.destructive(c) }
 	unasked := func(change Change) bool { return change.Resource != "" && !slices.Contains(c.Replace, change.Address) }
+	rotates := func(change Change) bool { return change.of(c.Sinks) || slices.Contains(c.Driven, change.Address) }
 	reporting := c.DriftCheck && c.Drift == v1alpha1.DriftReport
 	switch {
 	case len(plan.Changes) == 0:
@@ -41,7 +44,7 @@ func Consent(plan *Plan, c Circumstances) v1alpha1.Reason {
 	case c.Approval == v1alpha1.ApprovalManual,
 		reporting && slices.ContainsFunc(plan.Changes, unasked),
 		c.Approval == v1alpha1.ApprovalNonDestructive && slices.ContainsFunc(plan.Changes, destructive),
-		c.RotationNeedsApproval() && len(plan.Of(c.Sinks)) > 0:
+		c.RotationNeedsApproval() && slices.ContainsFunc(plan.Changes, rotates):
 		return v1alpha1.ReasonAwaitingApproval
 	}
 	return ""

@@ -37,6 +37,8 @@ type Change struct {
 	forcedBy []string
 	// triggered is true if replace_triggered_by forces it.
 	triggered bool
+	// shown is the change as the engine printed it, with values that can be secrets.
+	shown tofu.PlannedResource
 }
 
 // Read finds the changes of a plan. What a refresh-only plan changes is the drift that it records.
@@ -68,6 +70,7 @@ func (p *Plan) addResource(shown tofu.PlannedResource) error {
 	}
 	resource, err := module.StaticAddress(shown.Address)
 	change := Change{Address: shown.Address, Resource: resource, Creates: has("create"), Destroys: has("delete"), triggered: shown.Reason == "replace_by_triggers"}
+	change.shown = shown
 	for _, path := range shown.Change.ReplacePaths {
 		var names []string
 		for _, step := range path {

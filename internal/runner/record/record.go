@@ -11,6 +11,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/sinks"
 )
 
 // Format is the version of the record's layout. A reader refuses any later one.
@@ -33,12 +34,15 @@ type Record struct {
 	Revision string `json:"revision,omitempty"`
 	// Approvals counts the approvals used. It is part of each plan's ID, so that none is used twice.
 	Approvals int64 `json:"approvals,omitempty"`
-	// Sources are the ephemeral sources that have, or once had, sinks.
+	// Sources are the ephemeral sources that have, or once had, sinks or a versionVariable.
 	Sources map[string]Source `json:"sources,omitempty"`
 	// Accepted holds the fingerprints of the variables from Secrets that have no sinks,
 	// once the engine has worked with them.
 	Accepted map[string]string `json:"accepted,omitempty"`
 }
+
+// OtherKey stands for a variable's fingerprint that was made with a key that is lost.
+const OtherKey = "other-key"
 
 // Source is the standing of one ephemeral source.
 type Source struct {
@@ -48,6 +52,8 @@ type Source struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Pending is true until every live instance of every sink holds that value.
 	Pending bool `json:"pending,omitempty"`
+	// Unasked is true if no change of the value is known to have caused Count, until that write has been settled.
+	Unasked bool `json:"unasked,omitempty"`
 	// Holders are known to hold it: sinks, for all their instances, and single instances of other sinks.
 	Holders []string `json:"holders,omitempty"`
 	// Routes has, for each sink, a keyed digest of how its value was put together when Holders was last true.
@@ -149,8 +155,24 @@ func (r *Record) Claim(c Claimant) error {
 		}
 		r.FormerClusters = append(r.FormerClusters, r.Cluster)
 	}
+	if r.KeyID != "" && r.KeyID != c.KeyID {
+		r.forgetFingerprints()
+	}
 	r.Owner, r.Cluster, r.KeyID = c.Owner, c.Cluster, c.KeyID
 	return nil
+}
+
+// forgetFingerprints keeps a fingerprint that differs only because the key does from passing for a changed value.
+func (r *Record) forgetFingerprints() {
+	for name, entry := range r.Sources {
+		if sinks.IsVariable(name) && entry.Fingerprint != "" {
+			entry.Fingerprint = OtherKey
+			r.Sources[name] = entry
+		}
+	}
+	for name := range r.Accepted {
+		r.Accepted[name] = OtherKey
+	}
 }
 
 func takeover[T Owner | string](from T) string {

@@ -71,7 +71,7 @@ func upgrade(entry record.Source, source Source) record.Source {
 	case detailed || entry.Delivered == 0:
 	case entry.Count > 0 && source.HasNeighbour:
 		// Its bumps removed the neighbour's value. Adding them to the sibling alone would now remove its own.
-		return Raise(entry)
+		return Repeat(entry)
 	case entry.Count == 0 && !entry.Pending:
 		// There has only been one value for a store to pass on.
 		for _, sink := range source.Live {

@@ -32,6 +32,9 @@ type Source struct {
 // Exists reports whether state has an instance of any of the sinks.
 func (s Source) Exists() bool { return len(s.Live) > 0 }
 
+// Untraced reports whether the value has no sink, and reaches its target through what its versionVariable drives.
+func (s Source) Untraced() bool { return s.OwnVersion && len(s.Sinks) == 0 }
+
 // volatile reports whether the value may differ each time that the engine runs.
 func (s Source) volatile() bool { return !sinks.IsVariable(s.Name) }
 
@@ -45,7 +48,7 @@ func Trusted(entry record.Source, found bool, reached int64) bool {
 func Continue(entry record.Source, source Source) record.Source {
 	switch {
 	case source.Fingerprint != "" && source.Fingerprint != entry.Fingerprint:
-		entry.Fingerprint = source.Fingerprint
+		entry.Fingerprint, entry.Unasked = source.Fingerprint, entry.Fingerprint == record.OtherKey
 		return Raise(entry)
 	case source.volatile() && entry.Pending && source.Exists() && !stuck(entry, source):
 		// Some sinks may hold a value that no later run can produce again.
@@ -95,7 +98,7 @@ func Adopt(source Source, level, reached int64) record.Source {
 		return entry
 	}
 	// What the sinks hold is unknown, so write once, under a number that none of them has seen.
-	entry.Count = reached
+	entry.Count, entry.Unasked = reached, source.Exists() || source.Untraced()
 	if source.Exists() {
 		entry.Count = max(0, level+1, reached)
 	}
@@ -109,9 +112,31 @@ func Raise(entry record.Source) record.Source {
 	return entry
 }
 
+// Repeat raises an entry whose value some sink is not known to hold. Unless that value is a new one, nobody asked for the write.
+func Repeat(entry record.Source) record.Source {
+	entry.Unasked = entry.Unasked || entry.Delivered == 0 || entry.Delivered == entry.Version()
+	return Raise(entry)
+}
+
+// Renew returns the entry for an ephemeral resource of which a plan writes some sink. That sink gets a new value,
+// so all must, under a number that no apply has used.
+func Renew(entry record.Source) record.Source {
+	if entry.Pending && len(entry.Holders) == 0 {
+		return entry
+	}
+	// With no history, it may be only the adopted count that writes the sink.
+	entry.Unasked = entry.Unasked || entry.Delivered == 0
+	return Raise(entry)
+}
+
+// Inherit returns the entry for an untraced source whose value was accepted while nothing counted its versions.
+func Inherit(entry record.Source, accepted string, now time.Time) record.Source {
+	return record.Source{Count: entry.Count, Fingerprint: accepted, Delivered: entry.Version(), DeliveredAt: now}
+}
+
 // Retire forgets the holders of a source that is not set, or feeds nothing. The count stays, in case that changes.
 func Retire(entry record.Source) record.Source {
-	entry.Pending, entry.Holders, entry.Routes = false, nil, nil
+	entry.Pending, entry.Unasked, entry.Holders, entry.Routes = false, false, nil, nil
 	return entry
 }
 
@@ -119,8 +144,7 @@ func Retire(entry record.Source) record.Source {
 // instances must be all the live and planned instances of the source's sinks.
 func Settle(entry record.Source, source Source, instances []Instance, now time.Time) (record.Source, []Instance) {
 	var lacking []Instance
-	// Once the sinks of an ephemeral resource are equal, a new instance gets a value of its own, as it would
-	// without Silken. Making them equal again would rotate the others behind their consumers' backs.
+	// An ephemeral resource that is not pending has had no sink written: Renew sees to that.
 	dropped := slices.ContainsFunc(instances, func(i Instance) bool { return i.Effect == Dropped && !i.Dormant })
 	if entry.Pending || dropped && source.volatile() || (!source.volatile() && source.Fingerprint != "") {
 		entry.Holders, lacking = holders(entry.Holders, instances)

@@ -26,8 +26,10 @@ const (
 
 // Outcome is what a command's messages showed.
 type Outcome struct {
-	// Plan is nil unless the command made a plan.
+	// Plan is nil unless the command printed a plan, which it also does for one that failed part-way.
 	Plan *v1alpha1.Plan
+	// Began is true once the engine has started on a change, which shows that its plan was whole.
+	Began bool
 	// Changes are the planned changes, by instance address.
 	Changes map[string]*Change
 }
@@ -167,6 +169,9 @@ func (w *eventWriter) observe(e *event) {
 	switch e.Type {
 	case "planned_change":
 		w.plan(e.Change.Resource.Address, &Change{Action: e.Change.Action, MovedFrom: e.Change.Previous.Address})
+	case "apply_start":
+		// A plan reads data sources and opens ephemeral resources with the same message.
+		w.outcome.Began = w.outcome.Began || w.outcome.Changes[e.Hook.Resource.Address] != nil
 	case "apply_complete":
 		if change := w.outcome.Changes[e.Hook.Resource.Address]; change != nil && (e.Hook.Action == Create || e.Hook.Action == Update) {
 			change.Done = true

@@ -48,3 +48,19 @@ func TestTheStreamGivesTheSameOutcomeHoweverItIsSplitAndLogsNoValue(t *testing.T
 		}
 	}
 }
+
+func TestOnlyTheStartOfAPlannedChangeShowsThatThePlanWasWhole(t *testing.T) {
+	const planned = `{"type":"apply_start","hook":{"resource":{"addr":"data.t.d"},"action":"read"}}
+{"type":"planned_change","change":{"resource":{"addr":"t.a"},"action":"update"}}
+{"type":"change_summary","changes":{"change":1,"operation":"plan"}}
+`
+	for rest, began := range map[string]bool{
+		`{"type":"diagnostic","diagnostic":{"severity":"error","summary":"Login failed"}}`: false,
+		`{"type":"apply_start","hook":{"resource":{"addr":"t.a"},"action":"update"}}`:      true,
+	} {
+		w := newEventWriter(&strings.Builder{})
+		if _, err := w.Write([]byte(planned + rest + "\n")); err != nil || w.outcome.Began != began {
+			t.Errorf("%s: got %t, %v", rest, w.outcome.Began, err)
+		}
+	}
+}

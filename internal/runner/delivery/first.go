@@ -1,0 +1,90 @@
+package delivery
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/runner/record"
+	"github.com/silken-operator/silken/internal/runner/rotation"
+	"github.com/silken-operator/silken/internal/runner/state"
+	"github.com/silken-operator/silken/internal/runner/tofu"
+)
+
+// sinksFirst returns the targets with which a rotation need not wait for other resources to be refreshed. A target drags
+// along what it depends on, so there are some only for a module that has been applied as it is, and that has no gate.
+func sinksFirst(order Order, entries map[string]record.Source, current *state.State) []string {
+	if spec := &order.Run.Spec; spec.Type != v1alpha1.RunApply || spec.Cause != v1alpha1.CauseRotation || !spec.DriftCheck || !ungated(spec, tofu.Scope{}) {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(dueInstances(order.Sources, entries, current)))
+}
+
+// begin applies the Run's scope once, with the sinks ahead of it where that is quicker or is the only way.
+func (a applier) begin(ctx context.Context, before *state.State) (round, error) {
+	scope, first := a.order.scope(), round{state: before}
+	if targets := sinksFirst(a.order, a.Record.Sources, before); len(targets) > 0 {
+		// The apply of the whole module, which comes next, settles the dependants.
+		switch done, err := a.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, before); {
+		case err == nil:
+			first = done
+		case !done.unplanned:
+			return done, err
+		}
+	}
+	whole, err := a.apply(ctx, scope, first.state)
+	if !whole.unplanned || a.order.Run.Spec.Operation != nil {
+		return whole, err
+	}
+	// A provider may log in with a new value, and so cannot plan until that value's sinks have it.
+	for _, sources := range newValues(a.order.Sources, a.Record.Sources) {
+		switch done, sinksErr := a.applySinks(ctx, sources, first.state); {
+		case sinksErr == nil:
+			return a.apply(ctx, scope, done.state)
+		case !done.unplanned:
+			return done, sinksErr
+		}
+	}
+	return whole, err
+}
+
+// newValues lists the sets of sources to try ahead of the module: all that have a new value, and then each alone,
+// since the sinks of one may be reached through a login with another. No source's sinks are split.
+func newValues(sources []rotation.Source, entries map[string]record.Source) (sets [][]rotation.Source) {
+	sources = slices.DeleteFunc(slices.Clone(sources), func(s rotation.Source) bool {
+		entry := entries[s.Name]
+		return !s.Exists() || !entry.Pending || entry.Delivered == entry.Version()
+	})
+	if len(sources) > 1 {
+		sets = append(sets, sources)
+	}
+	return slices.AppendSeq(sets, slices.Chunk(sources, 1))
+}
+
+// applySinks applies only the sinks of some sources, through the gates.
+func (a applier) applySinks(ctx context.Context, sources []rotation.Source, before *state.State) (round, error) {
+	a.Reporter.Say("the module cannot be planned: trying the sinks first, in case a provider logs in with a new value")
+	scope := tofu.Scope{Targets: slices.Sorted(maps.Keys(dueInstances(sources, a.Record.Sources, before))), Unlocked: a.order.scope().Unlocked}
+	// What is held back among the sinks says nothing of the rest, so these plans have a backlog of their own.
+	ahead := a
+	ahead.gates = newGatekeeper(a.Tools, a.order)
+	ahead.gates.versionsOnly = a.order.Run.Spec.Type == v1alpha1.RunApply && !a.order.Run.Spec.DriftCheck
+	done, err := ahead.apply(ctx, scope, before)
+	if err == nil && raiseMissed(a.Tools, sources, done.lacking) {
+		done, err = ahead.apply(ctx, scope, done.state)
+		done.unplanned = false // The state has moved on, so no other set may be tried from the old one.
+	}
+	a.gates.backlog.delivering = append(a.gates.backlog.delivering, ahead.gates.backlog.delivering...)
+	return done, err
+}
+
+// unplanned reports whether an error is that of a plan which other circumstances could let through.
+func unplanned(ctx context.Context, err error) bool {
+	if err == nil || ctx.Err() != nil {
+		return false
+	}
+	cause, _ := failure.As(err)
+	return cause.Reason == v1alpha1.ReasonPlanFailed && !cause.Permanent
+}
