@@ -24,6 +24,7 @@ func TestARotationIsHeldUntilEverySinkCanBeReached(t *testing.T) {
 
 	f.patch(f.workspace("a"), `{"spec": {"suspend": false}}`)
 	f.listSource("b", "var.other", "c.d has no companion")
+	f.deliver("b")
 	f.awaitStaged()
 }
 

@@ -17,6 +17,8 @@ import (
 func (d *decision) conclude() {
 	d.status.Workspaces = nil
 	for _, r := range d.recipients {
+		// A cache may only have missed it.
+		d.turningPoint = d.turningPoint || r.gone
 		entry := v1alpha1.WorkspaceDelivery{Name: r.name, Delivered: r.delivered, Wrote: r.wrote, Gone: r.gone}
 		if d.status.Step == v1alpha1.StepPreparing && r.mustRehearse && !r.logsIn {
 			entry.Rehearsal = map[bool]v1alpha1.Rehearsal{false: v1alpha1.RehearsalDue, true: v1alpha1.RehearsalPassed}[r.rehearsed]

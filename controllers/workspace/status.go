@@ -196,7 +196,7 @@ func deliveries(before, after []v1alpha1.Rotation) []news {
 		same := func(was v1alpha1.Rotation) bool { return was.Source == now.Source && was.Version == now.Version }
 		if now.Version > 0 && !slices.ContainsFunc(before, same) {
 			told = append(told, news{corev1.EventTypeNormal, "Delivered",
-				fmt.Sprintf("version %d of %s has reached %s", now.Version, now.Source, strings.Join(now.Sinks, ", "))})
+				fmt.Sprintf("version %d of %s has reached %s", now.Version, now.Source, cmp.Or(strings.Join(now.Sinks, ", "), "what its version variable drives"))})
 		}
 	}
 	return told
