@@ -35,6 +35,8 @@ func progressOf(kept *record.Record, sources []rotation.Source) (p Progress) {
 			Source: s.Name, Version: entry.Delivered, Problem: entry.Problem,
 			Sinks: addresses[:min(len(addresses), contract.Listed)], SinkCount: int32(len(addresses)),
 		}
+		passed := rotation.PassedOver(entry)
+		shown.PassedOver, shown.Unwatched = passed[:min(len(passed), contract.Listed)], s.Unwatched[:min(len(s.Unwatched), contract.Listed)]
 		if entry.Delivered > 0 {
 			shown.DeliveredAt = &metav1.Time{Time: entry.DeliveredAt}
 		}
@@ -77,7 +79,11 @@ func describe(instances []rotation.Instance) string {
 	var parts []string
 	for _, instance := range instances {
 		problem := cmp.Or(instance.Sink.Problem, "a new version did not make the engine write it: check what its companion is set from")
-		parts = append(parts, sinks.Place(instance.Sink)+": "+problem)
+		place := instance.Address
+		if instance.Sink.Attribute != "" {
+			place = sinks.Place(instance.Sink)
+		}
+		parts = append(parts, place+": "+problem)
 	}
 	return strings.Join(slices.Compact(parts), "; ")
 }

@@ -43,7 +43,10 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 	}
 	prints := m.Inputs.Fingerprints(m.Key)
 	for _, trigger := range run.Spec.Triggers {
-		prints[trigger.Source] = trigger.Fingerprint
+		// That of a variable is part of its fingerprint already.
+		if !sinks.IsVariable(trigger.Source) {
+			prints[trigger.Source] = trigger.Fingerprint
+		}
 	}
 	var tracked []module.Source
 	for _, source := range m.Traced {
@@ -55,19 +58,21 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		if source.Sinks, err = withoutDoubtful(ctx, t.Engine, source.Sinks); err != nil {
 			return order, err
 		}
-		if len(source.Sinks) == 0 {
+		entry := sinks.Entry(config, source.Name)
+		if len(source.Sinks) == 0 && entry.VersionVariable == "" {
 			continue
 		}
-		entry := sinks.Entry(config, source.Name)
-		if value, ok := m.Inputs.Ephemeral[entry.Name]; ok {
+		if value, ok := m.Inputs.Ephemeral[entry.Name]; ok && len(source.Sinks) > 0 {
 			if err := variables.RefuseEmpty(entry.Name, value, sinks.Place(source.Sinks[0])); err != nil {
 				return order, err
 			}
 		}
 		delete(order.Sinkless, source.Name)
 		tracked = append(tracked, source)
+		routes, unwatched := rotation.Routes(m.Module, source.Sinks, m.Given, m.Key)
 		order.Sources = append(order.Sources, rotation.Source{
-			Source: source, Fingerprint: prints[source.Name], Routes: m.routes(source.Sinks), OwnVersion: entry.VersionVariable != "",
+			Source: source, Fingerprint: prints[source.Name], Routes: routes, OwnVersion: entry.VersionVariable != "",
+			Unwatched: unwatched, HasNeighbour: rotation.HasNeighbour(source.Sinks, current),
 			Live: slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
 		})
 	}
@@ -86,16 +91,6 @@ func (m Material) refuseUntracked(config *v1alpha1.Configuration, tracked []modu
 		}
 	}
 	return nil
-}
-
-func (m Material) routes(of []module.Sink) map[string]string {
-	routes := map[string]string{}
-	for _, sink := range of {
-		// Blocks that are written out twice share a key.
-		key := rotation.Key(sink)
-		routes[key] = m.Key.Fingerprint("route", secret.New(routes[key]), secret.New(m.Module.Route(sink, m.Given)))
-	}
-	return routes
 }
 
 // withoutDoubtful drops the doubtful sinks that the providers' schemas rule out.
