@@ -102,7 +102,7 @@ func (r *Reconciler) annotate(ctx context.Context, rotation *v1alpha1.SecretRota
 	if workload.early {
 		mark += earlySuffix
 	}
-	return workloads.Restart(ctx, r.Client, namespace, workload.Workload, restartAnnotation(rotation), mark, r.Clock.Now(), fieldOwner)
+	return workloads.Restart(ctx, r.Reader, r.Client, namespace, workload.Workload, restartAnnotation(rotation), mark, r.Clock.Now(), fieldOwner)
 }
 
 // refresh changes pods, which makes their kubelets read their Secrets now.

@@ -162,13 +162,16 @@ func Select(ctx context.Context, from client.Reader, namespace string, selector 
 }
 
 // Restart puts a mark on a workload's pod template, so a second call with that mark does nothing. A Rollout would
-// take that for a release and run its steps, so it is told to replace the pods that it has now.
-func Restart(ctx context.Context, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
+// take that for a release and run its steps, so it has the mark itself, and is told to replace the pods that it has now.
+func Restart(ctx context.Context, from client.Reader, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
 	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name}}
 	target.SetGroupVersionKind(kindOf(ref))
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, annotation, mark)
 	if ref.Kind == rolloutKind {
-		patch = fmt.Appendf(nil, `{"spec":{"restartAt":%q}}`, now.Add(time.Second).UTC().Format(time.RFC3339))
+		if err := from.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || target.Annotations[annotation] == mark {
+			return err
+		}
+		patch = fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"restartAt":%q}}`, annotation, mark, now.Add(time.Second).UTC().Format(time.RFC3339))
 	}
 	return to.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), options...)
 }
