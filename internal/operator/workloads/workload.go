@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -75,12 +76,26 @@ func Get(ctx context.Context, from client.Reader, namespace string, ref v1alpha1
 		})
 	}
 	workload, err := describe(found, rollout)
-	if name, borrows, _ := unstructured.NestedString(found.Object, "spec", "workloadRef", "name"); borrows && err == nil {
-		// The Rollout has said all else. If the template cannot be read, nothing shows that it uses a Secret.
-		lender, _ := Get(ctx, from, namespace, v1alpha1.Workload{Kind: "Deployment", LocalReference: v1alpha1.LocalReference{Name: name}})
-		workload.Secrets = lender.Secrets
+	if lender, borrows, _ := unstructured.NestedStringMap(found.Object, "spec", "workloadRef"); borrows && err == nil {
+		workload.Secrets, err = lentSecrets(ctx, from, lender["kind"], client.ObjectKey{Namespace: namespace, Name: lender["name"]})
 	}
 	return workload, err
+}
+
+// lentSecrets reads the template that a Rollout's workloadRef names. The operator may not read the third kind, a ReplicaSet.
+func lentSecrets(ctx context.Context, from client.Reader, kind string, key client.ObjectKey) (_ []string, err error) {
+	var template corev1.PodTemplateSpec
+	switch kind {
+	case "Deployment":
+		var lender appsv1.Deployment
+		err = from.Get(ctx, key, &lender)
+		template = lender.Spec.Template
+	case "PodTemplate":
+		var lender corev1.PodTemplate
+		err = from.Get(ctx, key, &lender)
+		template = lender.Template
+	}
+	return Secrets(&template.Spec), client.IgnoreNotFound(err)
 }
 
 func describe[T any](found *unstructured.Unstructured, as func(*T) Workload) (Workload, error) {
@@ -128,13 +143,15 @@ func cronJob(c *batchv1.CronJob) Workload {
 
 // argoRollout is the part of an Argo Rollout that a restart concerns.
 type argoRollout struct {
-	Spec struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
 		Template  corev1.PodTemplateSpec `json:"template"`
 		RestartAt metav1.Time            `json:"restartAt"`
 	} `json:"spec"`
 	Status struct {
-		Phase       string      `json:"phase"`
-		RestartedAt metav1.Time `json:"restartedAt"`
+		ObservedGeneration string      `json:"observedGeneration"`
+		Phase              string      `json:"phase"`
+		RestartedAt        metav1.Time `json:"restartedAt"`
 	} `json:"status"`
 }
 
@@ -142,7 +159,7 @@ func rollout(r *argoRollout) Workload {
 	return Workload{
 		Secrets: Secrets(&r.Spec.Template.Spec),
 		Rolling: r.Status.RestartedAt.Before(&r.Spec.RestartAt) || r.Status.Phase == "Progressing" || r.Status.Phase == "Degraded",
-		Failed:  r.Status.Phase == "Degraded",
+		Failed:  r.Status.Phase == "Degraded" && r.Status.ObservedGeneration == strconv.FormatInt(r.Metadata.Generation, 10),
 	}
 }
 
