@@ -70,16 +70,24 @@ func references(pod *corev1.PodSpec, visit func(name *string, key string, how Us
 			}
 		}
 	}
+	files := func(name *string, items []corev1.KeyToPath, how Use) {
+		if len(items) == 0 {
+			visit(name, "", how)
+		}
+		for _, item := range items {
+			visit(name, item.Key, how)
+		}
+	}
 	for _, volume := range pod.Volumes {
 		if volume.Secret != nil {
-			visit(&volume.Secret.SecretName, "", volumes[volume.Name])
+			files(&volume.Secret.SecretName, volume.Secret.Items, volumes[volume.Name])
 		}
 		if volume.Projected == nil {
 			continue
 		}
 		for _, source := range volume.Projected.Sources {
 			if source.Secret != nil {
-				visit(&source.Secret.Name, "", volumes[volume.Name])
+				files(&source.Secret.Name, source.Secret.Items, volumes[volume.Name])
 			}
 		}
 	}
