@@ -35,7 +35,8 @@ type cluster struct {
 	client.Reader
 	objects objects
 	// labels are those of every Secret.
-	labels map[string]string
+	labels      map[string]string
+	annotations objects
 	// broken is an object that cannot be read.
 	broken    string
 	afterRead func()
@@ -64,7 +65,7 @@ func (c *cluster) Get(_ context.Context, at client.ObjectKey, into client.Object
 	}
 	switch into := into.(type) {
 	case *corev1.Secret:
-		into.Labels, into.Data = c.labels, binary
+		into.Labels, into.Annotations, into.Data = c.labels, c.annotations[name], binary
 	case *corev1.ConfigMap:
 		// Keys that end in .bin are in binaryData, and the others in data.
 		into.Data, into.BinaryData = maps.Clone(data), binary
