@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -75,12 +76,26 @@ func Get(ctx context.Context, from client.Reader, namespace string, ref v1alpha1
 		})
 	}
 	workload, err := describe(found, rollout)
-	if name, borrows, _ := unstructured.NestedString(found.Object, "spec", "workloadRef", "name"); borrows && err == nil {
-		// The Rollout has said all else. If the template cannot be read, nothing shows that it uses a Secret.
-		lender, _ := Get(ctx, from, namespace, v1alpha1.Workload{Kind: "Deployment", LocalReference: v1alpha1.LocalReference{Name: name}})
-		workload.Secrets = lender.Secrets
+	if lender, borrows, _ := unstructured.NestedStringMap(found.Object, "spec", "workloadRef"); borrows && err == nil {
+		workload.Secrets, err = lentSecrets(ctx, from, lender["kind"], client.ObjectKey{Namespace: namespace, Name: lender["name"]})
 	}
 	return workload, err
+}
+
+// lentSecrets reads the template that a Rollout's workloadRef names. The operator may not read the third kind, a ReplicaSet.
+func lentSecrets(ctx context.Context, from client.Reader, kind string, key client.ObjectKey) (_ []string, err error) {
+	var template corev1.PodTemplateSpec
+	switch kind {
+	case "Deployment":
+		var lender appsv1.Deployment
+		err = from.Get(ctx, key, &lender)
+		template = lender.Spec.Template
+	case "PodTemplate":
+		var lender corev1.PodTemplate
+		err = from.Get(ctx, key, &lender)
+		template = lender.Template
+	}
+	return Secrets(&template.Spec), client.IgnoreNotFound(err)
 }
 
 func describe[T any](found *unstructured.Unstructured, as func(*T) Workload) (Workload, error) {
@@ -128,13 +143,15 @@ func cronJob(c *batchv1.CronJob) Workload {
 
 // argoRollout is the part of an Argo Rollout that a restart concerns.
 type argoRollout struct {
-	Spec struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
 		Template  corev1.PodTemplateSpec `json:"template"`
 		RestartAt metav1.Time            `json:"restartAt"`
 	} `json:"spec"`
 	Status struct {
-		Phase       string      `json:"phase"`
-		RestartedAt metav1.Time `json:"restartedAt"`
+		ObservedGeneration string      `json:"observedGeneration"`
+		Phase              string      `json:"phase"`
+		RestartedAt        metav1.Time `json:"restartedAt"`
 	} `json:"status"`
 }
 
@@ -142,7 +159,7 @@ func rollout(r *argoRollout) Workload {
 	return Workload{
 		Secrets: Secrets(&r.Spec.Template.Spec),
 		Rolling: r.Status.RestartedAt.Before(&r.Spec.RestartAt) || r.Status.Phase == "Progressing" || r.Status.Phase == "Degraded",
-		Failed:  r.Status.Phase == "Degraded",
+		Failed:  r.Status.Phase == "Degraded" && r.Status.ObservedGeneration == strconv.FormatInt(r.Metadata.Generation, 10),
 	}
 }
 
@@ -162,13 +179,16 @@ func Select(ctx context.Context, from client.Reader, namespace string, selector 
 }
 
 // Restart puts a mark on a workload's pod template, so a second call with that mark does nothing. A Rollout would
-// take that for a release and run its steps, so it is told to replace the pods that it has now.
-func Restart(ctx context.Context, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
+// take that for a release and run its steps, so it has the mark itself, and is told to replace the pods that it has now.
+func Restart(ctx context.Context, from client.Reader, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
 	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name}}
 	target.SetGroupVersionKind(kindOf(ref))
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, annotation, mark)
 	if ref.Kind == rolloutKind {
-		patch = fmt.Appendf(nil, `{"spec":{"restartAt":%q}}`, now.Add(time.Second).UTC().Format(time.RFC3339))
+		if err := from.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || target.Annotations[annotation] == mark {
+			return err
+		}
+		patch = fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"restartAt":%q}}`, annotation, mark, now.Add(time.Second).UTC().Format(time.RFC3339))
 	}
 	return to.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), options...)
 }
