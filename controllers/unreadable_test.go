@@ -101,7 +101,7 @@ func vary(schema apiextensionsv1.JSONSchemaProps, base any, path string, visit f
 var soundSpecs = map[string]string{
 	"Workspace":      "{" + soundConfiguration + ", suspend: true}",
 	"Run":            `{workspace: {name: gone, uid: a, generation: 1}, number: 1, type: Apply, cause: Change, digest: a, targetDigest: a, configuration: {` + soundConfiguration + "}}",
-	"SecretRotation": `{secretKeyRef: {name: other, key: k}, generate: {}, suspend: true}`,
+	"SecretRotation": `{secretKeyRef: {name: other, key: k}, generate: {}, suspend: true, slots: [{name: a, secretKeyRef: {name: s, key: a}}, {name: b, secretKeyRef: {name: s, key: b}}]}`,
 }
 
 const soundConfiguration = `source: {inline: {main.tf: ""}}, windows: [{kind: Allow, schedule: "* * * * *", duration: 1h}]`
