@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,9 +27,9 @@ func (m *chaosMember) settle(s *scene) *v1alpha1.Workspace {
 		if ready.Status != metav1.ConditionTrue || ws.Status.ActiveRun != "" {
 			return false
 		}
-		delivered, err := inputs.Delivered(s.Context(), bed.kube, ws, m.key(), nil)
+		expected, err := inputs.Expected(s.Context(), bed.kube, ws, nil, m.key())
 		s.must(err)
-		return delivered
+		return len(expected) == 1 && slices.Contains(ws.Status.Delivered, expected[0])
 	})
 	m.matchesSpec(s)
 	m.oneValuePerVersion(s)
