@@ -21,6 +21,7 @@ const (
 	ReasonDriftDetected    Reason = "DriftDetected"
 	ReasonWindowClosed     Reason = "WindowClosed"
 	ReasonRotationBlocked  Reason = "RotationBlocked"
+	ReasonRenewalRefused   Reason = "RenewalRefused"
 	ReasonOperationInvalid Reason = "OperationInvalid"
 )
 

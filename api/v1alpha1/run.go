@@ -6,7 +6,7 @@ import (
 )
 
 // RunType says what a Run does.
-// +kubebuilder:validation:Enum=Apply;Rotate;Operate;Destroy;Outputs;Warm
+// +kubebuilder:validation:Enum=Apply;Rotate;Renew;Operate;Destroy;Outputs;Warm
 type RunType string
 
 // The types of Run.
@@ -15,6 +15,8 @@ const (
 	RunApply RunType = "Apply"
 	// RunRotate delivers new values with the last applied module and variables, and changes nothing else.
 	RunRotate RunType = "Rotate"
+	// RunRenew replaces the resource of a minted slot, with the last applied module and variables.
+	RunRenew RunType = "Renew"
 	// RunOperate does a one-off Operation.
 	RunOperate RunType = "Operate"
 	// RunDestroy destroys everything in state.
@@ -131,6 +133,15 @@ type RunSpec struct {
 	// +optional
 	Operation *Operation `json:"operation,omitempty"`
 
+	// Renewal is what a Renew Run does.
+	// +optional
+	Renewal *SlotRenewal `json:"renewal,omitempty"`
+
+	// MintedOutputs names the outputs that fill minted slots. They are handed over apart from the others.
+	// +listType=set
+	// +optional
+	MintedOutputs []OutputName `json:"mintedOutputs,omitempty"`
+
 	// Versions are those that the Workspace last reported. They keep numbers from being used again
 	// if the record has been lost or rolled back.
 	// +listType=map
@@ -141,6 +152,37 @@ type RunSpec struct {
 	// PreviousRecordStore is a store to carry the record over from.
 	// +optional
 	PreviousRecordStore *RecordStore `json:"previousRecordStore,omitempty"`
+}
+
+// RenewalRequest identifies what a SecretRotation has asked of a Workspace.
+type RenewalRequest struct {
+	// Rotation is the name of the SecretRotation.
+	Rotation string `json:"rotation"`
+
+	// UID is that SecretRotation's.
+	UID types.UID `json:"uid"`
+
+	// Slot is the name of the slot.
+	Slot string `json:"slot"`
+
+	// Token is the one in the SecretRotation's status.renewal.
+	Token string `json:"token"`
+}
+
+// SlotRenewal is the replacement of a minted slot's resource.
+type SlotRenewal struct {
+	RenewalRequest `json:",inline"`
+
+	// Address is the instance to replace.
+	Address string `json:"address"`
+
+	// InUse is the other slot's instance, if this Workspace has it. A plan that would change it is refused.
+	// +optional
+	InUse string `json:"inUse,omitempty"`
+
+	// Apart leaves out what the plan would change anyway, which may be the undoing of a change that failed half-way.
+	// +optional
+	Apart bool `json:"apart,omitempty"`
 }
 
 // Target is what a Run is to make true.
@@ -227,6 +269,10 @@ type RunStatus struct {
 	// Applied is true once an apply of the whole module has succeeded.
 	// +optional
 	Applied bool `json:"applied,omitempty"`
+
+	// Renewed is true once a Renew Run's apply has succeeded, however the Run ends.
+	// +optional
+	Renewed bool `json:"renewed,omitempty"`
 
 	// Pod names the runner pod, once the Run has left the queue. A warm pod has the name of the first Run that it did.
 	// +optional

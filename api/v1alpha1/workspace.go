@@ -145,6 +145,13 @@ type WorkspaceStatus struct {
 	// +optional
 	Minted []MintedSlot `json:"minted,omitempty"`
 
+	// Renewals has the last renewal of each of those slots that has had a Run.
+	// +listType=map
+	// +listMapKey=rotation
+	// +listMapKey=slot
+	// +optional
+	Renewals []RenewalProgress `json:"renewals,omitempty"`
+
 	// Rehearsed lists the values whose plan has passed the gates, while it waits for other Workspaces' approvals.
 	// +listType=map
 	// +listMapKey=source
@@ -175,6 +182,23 @@ type MintedSlot struct {
 	// Problem says why that Secret does not have the slot's outputs.
 	// +optional
 	Problem string `json:"problem,omitempty"`
+
+	// Digest identifies the outputs that the slot names. It is "unknown" from when an apply begins until they are written again.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+}
+
+// RenewalProgress is how far the replacement of a minted slot's resource has come.
+type RenewalProgress struct {
+	RenewalRequest `json:",inline"`
+
+	// Renewed is true once the resource has been replaced. It is not replaced again for this token.
+	// +optional
+	Renewed bool `json:"renewed,omitempty"`
+
+	// LastRun is the last Renew Run for this token that ended.
+	// +optional
+	LastRun *RunSummary `json:"lastRun,omitempty"`
 }
 
 // StateLocation identifies a state object.

@@ -168,6 +168,11 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 		objects = append(objects, &corev1.Secret{ObjectMeta: childMeta(run)})
 		allow("", "secrets", []string{names.Runner(run.Name)}, "patch")
 	}
+	if len(run.Spec.MintedOutputs) > 0 && rights.Outputs {
+		minted := &corev1.Secret{ObjectMeta: childMeta(run)}
+		minted.Name, objects = names.MintedHandover(run.Name), append(objects, minted)
+		allow("", "secrets", []string{minted.Name}, "patch")
+	}
 	records := recordConfigMaps(run)
 	for _, name := range records {
 		// It has no owner because, like the state, it outlives the Workspace.

@@ -21,7 +21,7 @@ const (
 
 func due(run *v1alpha1.Run) time.Time {
 	switch {
-	case run.Spec.Type == v1alpha1.RunRotate || run.Spec.Cause == v1alpha1.CauseRotation:
+	case run.Spec.Type == v1alpha1.RunRotate || run.Spec.Type == v1alpha1.RunRenew || run.Spec.Cause == v1alpha1.CauseRotation:
 		return run.CreationTimestamp.Time
 	case run.Spec.Cause == v1alpha1.CauseInterval:
 		return run.CreationTimestamp.Add(driftHandicap)

@@ -119,12 +119,21 @@ func (c *candidate) addRotation(ws *v1alpha1.Workspace, rotation *v1alpha1.Secre
 		if asked && !slices.ContainsFunc(target.Triggers, func(t v1alpha1.SourceValue) bool { return t.Source == trigger.Source }) {
 			target.Triggers = append(target.Triggers, trigger)
 		}
+	case len(spec.Slots) > 0:
+		if !slices.ContainsFunc(spec.Slots, func(slot v1alpha1.Slot) bool { return renews(ws, slot) }) {
+			return
+		}
 	case !inputs.Stage(target, ws, rotation):
 		return
 	}
 	if next := rotation.Status.NextRotationTime; next != nil && !spec.Suspend && next.After(now) && (c.nextRotation.IsZero() || next.Time.Before(c.nextRotation)) {
 		c.nextRotation = next.Time
 	}
+}
+
+// renews reports whether a Workspace has a Run to do when a slot is renewed.
+func renews(ws *v1alpha1.Workspace, slot v1alpha1.Slot) bool {
+	return mints(ws, slot) || (slot.SecretKeyRef != nil && len(inputs.Readers(ws.Spec.Configuration, *slot.SecretKeyRef)) > 0)
 }
 
 func (r *reconciliation) pinRevision(ctx context.Context, c *candidate, auth map[string]secret.Value, now time.Time) (err error) {

@@ -18,14 +18,16 @@ type check struct {
 	forOperation bool
 }
 
-// checks give rotations the first turn, one-off operations the second, and the spec the last.
+// checks give rotations the first turn, one-off operations the second, renewals the third, and the spec the last.
 // Only one plan at a time waits for a person, so one that waits holds up those after it.
 var checks = []check{
 	{decide: checkRelease},
 	{decide: checkSuspend},
 	{decide: checkDestroy},
+	{decide: checkMinted},
 	{decide: checkRotation},
 	{decide: checkOperation, forOperation: true},
+	{decide: checkRenewals},
 	{decide: checkApply},
 	{decide: checkOutputs},
 	{decide: checkPlanRef, forOperation: true},
@@ -66,13 +68,31 @@ func checkDestroy(f facts, soFar decision) (decision, bool) {
 	return follow(f, v1alpha1.RunDestroy), true
 }
 
+// checkMinted reads the outputs of minted slots from state. That needs no approval, so it goes before all that may wait for one.
+func checkMinted(f facts, d decision) (decision, bool) {
+	from, last := f.candidateFor(v1alpha1.RunOutputs), f.ws.Status.LastRun
+	if f.minted.problem != nil {
+		d = reportProblem(f.minted.problem)
+	}
+	switch {
+	case !f.minted.stale || !from.usable() || applyGoesFirst(f):
+		return d, false
+	case last == nil || last.Type != v1alpha1.RunOutputs || last.Phase != v1alpha1.RunFailed || last.Digest != from.digest:
+		return startRun(f, v1alpha1.RunOutputs, v1alpha1.CauseOutputsMissing), true
+	}
+	if left := last.FinishedAt.Add(backoff(last.Failures)).Sub(f.now); left > 0 {
+		return decision{verdict: lastFailure(last), after: left}, false
+	}
+	return startRun(f, v1alpha1.RunOutputs, v1alpha1.CauseRetry), true
+}
+
 // checkRotation delivers new values with the last applied module. A rotation that fails lets the rest go on, since that may mend it.
 func checkRotation(f facts, soFar decision) (decision, bool) {
 	if f.applied == nil || !f.applied.rotated || f.applied.problem != nil || !needsRotateRun(f) || deliveredByFailedApply(f) {
 		return soFar, false
 	}
 	d := follow(f, v1alpha1.RunRotate)
-	return d, d.start != "" || (d.verdict.State == condition.Idle && d.verdict.Reason != v1alpha1.ReasonRotationBlocked)
+	return d, d.start != "" || (d.verdict.State == condition.Idle && holdsUpApply(v1alpha1.RunRotate, d.verdict.Reason))
 }
 
 // checkOperation answers any operation but the plan of another ref. One that cannot run holds nothing up.
@@ -86,6 +106,33 @@ func checkOperation(f facts, soFar decision) (decision, bool) {
 	}
 	// One that is held for drift leaves the Workspace Ready, and so with a use for a warm pod.
 	return checkWarm(f, d)
+}
+
+// checkRenewals replaces the resources of minted slots. Each renewal is a track of its own, and one that fails lets the rest go on.
+func checkRenewals(f facts, soFar decision) (decision, bool) {
+	// A rehearsal's target reads values that must not be written yet.
+	if len(f.minted.renewals) == 0 || f.applied == nil || f.applied.target.Rehearsal || applyGoesFirst(f) {
+		return soFar, false
+	}
+	if f.applied.problem != nil {
+		return reportProblem(f.applied.problem).and(soFar), false
+	}
+	for _, renewal := range f.minted.renewals {
+		d := startIfDue(f, v1alpha1.RunRenew, progressOfRenewal(&f.ws.Status, renewal.RenewalRequest).LastRun)
+		if d.start != "" {
+			renewal.Apart, d.renewal = f.current.basis != f.ws.Status.LastAppliedBasis, &renewal
+		}
+		if d.start != "" || (d.verdict.State == condition.Idle && holdsUpApply(v1alpha1.RunRenew, d.verdict.Reason)) {
+			return d, true
+		}
+		soFar = d.and(soFar)
+	}
+	return soFar, false
+}
+
+// holdsUpApply reports whether no apply goes ahead of a rotation or a renewal that is held for this reason.
+func holdsUpApply(track v1alpha1.RunType, reason v1alpha1.Reason) bool {
+	return reason != v1alpha1.ReasonRotationBlocked && (track != v1alpha1.RunRenew || reason != v1alpha1.ReasonPlanOnly)
 }
 
 // checkApply applies the spec. Only an apply that delivers a rotation goes before the plan of another ref.

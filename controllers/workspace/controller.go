@@ -43,7 +43,7 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups=silken.dev,resources=workspaces/status,verbs=patch
 // +kubebuilder:rbac:groups=silken.dev,resources=runs,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=silken.dev,resources=runs/status,verbs=patch
-// +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=list;watch
+// +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;delete
@@ -129,9 +129,10 @@ func (r *reconciliation) catchUp(ctx context.Context) (f facts, err error) {
 	noteDestroyNeeds(r.ws, f.appliedRun, f.active)
 	if !deleting(r.ws) {
 		f.outputsMissing, f.outputsProblem = r.syncOutputs(ctx)
+		f.minted, err = r.syncMinted(ctx, f.active)
 	}
 	r.revisions.forgetUnused(r.ws)
-	return f, nil
+	return f, err
 }
 
 func (r *reconciliation) act(ctx context.Context, f facts, d decision) error {

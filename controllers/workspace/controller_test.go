@@ -50,7 +50,7 @@ func newReconciler(t *testing.T) (*Reconciler, *v1alpha1.Workspace) {
 	ws.Spec.WriteOutputsToSecret.Name = "out"
 	cluster := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(ws, &v1alpha1.Run{}).
 		WithObjects(ws, &corev1.Secret{ObjectMeta: named("db"), Data: map[string][]byte{"password": []byte(password)}}).
-		WithIndex(&v1alpha1.SecretRotation{}, rotationIndex, func(client.Object) []string { return nil }).
+		WithIndex(&v1alpha1.SecretRotation{}, rotationIndex, func(o client.Object) []string { return rotationKeys(o.(*v1alpha1.SecretRotation)) }).
 		WithIndex(&v1alpha1.Run{}, runWorkspaceIndex, func(run client.Object) []string {
 			if run.GetLabels()[v1alpha1.ArchivedLabel] != "" {
 				// The operator's cache leaves these out.

@@ -17,6 +17,8 @@ const recheck = time.Minute
 type decision struct {
 	start v1alpha1.RunType
 	cause v1alpha1.RunCause
+	// renewal is what a Renew Run is to do.
+	renewal *v1alpha1.SlotRenewal
 
 	cancel, approve, release bool
 	// refusal is why the operation ends without a Run.
@@ -82,7 +84,7 @@ func compareWithActive(f facts, wanted decision) decision {
 			return decision{verdict: progressing("waiting for Run %s to end", run.Name)}
 		}
 		return decision{verdict: own.verdict, undecided: own.undecided, after: own.after}
-	case approved && !passedOn && f.blocked != nil && run.Spec.Type != v1alpha1.RunRotate:
+	case approved && !passedOn && f.blocked != nil && !forRotation(run.Spec.Type):
 		return reportProblem(f.blocked)
 	case approved:
 		return decision{approve: !passedOn, verdict: progressing("plan %s is approved", run.Status.Plan.ID)}
@@ -93,14 +95,25 @@ func compareWithActive(f facts, wanted decision) decision {
 // outranked reports whether a Run that has not begun, or is waiting with a plan, should make way for the wanted one.
 func outranked(run *v1alpha1.Run, wanted decision) bool {
 	reason, _, _ := condition.Explanation(run.Status.Conditions)
+	waiting := run.Status.Phase == v1alpha1.RunWaiting && wanted.cause != v1alpha1.CauseRetry
 	switch {
+	case waiting && wanted.start == v1alpha1.RunOutputs:
+		// A minted slot's outputs wait for no approval, and the plan will have the same ID again.
+		return true
 	case run.Spec.Type == v1alpha1.RunRotate:
 		return false
+	case waiting && wanted.start == v1alpha1.RunRenew && run.Spec.Type != v1alpha1.RunRenew:
+		return true
 	case wanted.cause == v1alpha1.CauseRotation && run.Spec.Cause != v1alpha1.CauseRotation && reason == v1alpha1.ReasonQueued:
 		// It would deliver the value too, but from too far back in the queue.
 		return true
 	}
 	return run.Spec.Type != v1alpha1.RunWarm && wanted.start != run.Spec.Type && (wanted.start == v1alpha1.RunRotate || wanted.start == v1alpha1.RunOperate)
+}
+
+// forRotation reports whether a type of Run does a rotation's work with the last applied module, in place of an apply.
+func forRotation(runType v1alpha1.RunType) bool {
+	return runType == v1alpha1.RunRotate || runType == v1alpha1.RunRenew
 }
 
 // outdated reports whether the active Run differs from one of its type that was started now.
@@ -111,6 +124,8 @@ func outdated(f facts) bool {
 	case allowsNoRun(f.ws) || deleting(f.ws) != (run.Spec.Type == v1alpha1.RunDestroy) || from == nil:
 		return true
 	case run.Spec.Type == v1alpha1.RunOperate && !equality.Semantic.DeepEqual(f.operation, run.Spec.Operation):
+		return true
+	case run.Spec.Renewal != nil && !f.minted.wants(*run.Spec.Renewal):
 		return true
 	case !from.usable():
 		return !from.resolving

@@ -235,6 +235,7 @@ func TestNoCombinationOfFactsIsReadyWhileStaleOrStartsASecondRun(t *testing.T) {
 		changed, secretChanged, suspended, deleted, destroying, requested, noSecret, noOutputs, newCommit, stalled,
 		previewAsked, noSuchPreview, rotatesAt(2*time.Hour + time.Second), manual, approved, blocked, noRef, operating, heldFor(v1alpha1.ReasonAwaitingApproval), running(v1alpha1.RunWaiting),
 		rotationEnded(v1alpha1.RunFailed, v1alpha1.ReasonApplyFailed), failed(2), later(2 * time.Hour), running(v1alpha1.RunPending), running(v1alpha1.RunRunning),
+		mintedStale, renewing, renewalEnded(v1alpha1.RunFailed, v1alpha1.ReasonRenewalRefused),
 	}
 	for range 20_000 {
 		f := converged()
@@ -246,7 +247,7 @@ func TestNoCombinationOfFactsIsReadyWhileStaleOrStartsASecondRun(t *testing.T) {
 		d, last := decide(f), f.ws.Status.LastApply
 		ready := d.verdict.Reason != "" && d.verdict.State == condition.Ready
 		switch {
-		case ready && (f.current.digest != last.Digest || last.Phase != v1alpha1.RunSucceeded || f.active != nil || f.current.problem != nil || f.outputsMissing):
+		case ready && (f.current.digest != last.Digest || last.Phase != v1alpha1.RunSucceeded || f.active != nil || f.current.problem != nil || f.outputsMissing || f.minted.needsRun()):
 			t.Fatalf("ready on %+v", f)
 		case ready && d.after <= 0:
 			t.Fatalf("never woken again on %+v", f)

@@ -33,6 +33,7 @@ type facts struct {
 
 	outputsMissing bool
 	outputsProblem error
+	minted         minting
 }
 
 // candidate is what a Run started now would be given.
@@ -53,12 +54,12 @@ type candidate struct {
 
 func (c candidate) usable() bool { return c.problem == nil && !c.resolving }
 
-// candidateFor returns what a Run of a type would be given. It is nil for a rotation with nothing applied.
+// candidateFor returns what a Run of a type would be given. It is nil for a rotation or a renewal with nothing applied.
 func (f facts) candidateFor(runType v1alpha1.RunType) *candidate {
 	switch {
 	case runType == v1alpha1.RunApply:
 		return &f.current
-	case runType == v1alpha1.RunRotate:
+	case runType == v1alpha1.RunRotate, runType == v1alpha1.RunRenew:
 		return f.applied
 	case runType == v1alpha1.RunOperate:
 		return &f.forOperation
@@ -106,6 +107,12 @@ func needsRotateRun(f facts) bool {
 	changeFailed := f.current.basis != status.LastAppliedBasis && status.LastApply != nil && status.LastApply.Phase == v1alpha1.RunFailed &&
 		status.LastApply.Basis == f.current.basis
 	return !f.ws.Spec.Open() || f.current.problem != nil || f.blocked != nil || changeFailed
+}
+
+// applyGoesFirst reports whether an apply that nothing holds back is about to bring a change, and with it new outputs.
+func applyGoesFirst(f facts) bool {
+	cause := follow(f, v1alpha1.RunApply).cause
+	return !needsRotateRun(f) && (f.current.resolving || cause == v1alpha1.CauseChange || cause == v1alpha1.CauseRotation)
 }
 
 // deliveredByFailedApply reports whether a failed apply has already delivered the current spec's values.

@@ -59,6 +59,11 @@ func (r *reconciliation) retire(ctx context.Context, run *v1alpha1.Run, archive 
 			return err
 		}
 	}
+	if len(run.Spec.MintedOutputs) > 0 {
+		if err := r.dropMintedHandover(ctx, run); err != nil {
+			return err
+		}
+	}
 	if !archive {
 		return r.prune(ctx, run)
 	}

@@ -34,7 +34,7 @@ func (r *reconciliation) observe(ctx context.Context, f facts) (_ facts, err err
 	if f.current, err = r.observeCandidate(ctx, &f, specTarget(r.ws)); err != nil {
 		return f, err
 	}
-	if f.appliedRun != nil && (deleting(r.ws) || f.outputsMissing || needsRotateRun(f)) {
+	if f.appliedRun != nil && (deleting(r.ws) || f.outputsMissing || f.minted.needsRun() || needsRotateRun(f)) {
 		f.applied = &candidate{}
 		if *f.applied, err = r.observeCandidate(ctx, &f, appliedTarget(r.ws, f.appliedRun)); err != nil {
 			return f, err

@@ -85,6 +85,9 @@ func (r *reconciliation) vanished(name string, number int64) *v1alpha1.Run {
 // start creates the next Run. It has no owner until it has ended, because
 // a foreground deletion of the Workspace would otherwise stop it in mid-apply.
 func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
+	if err := r.confirmRenewal(ctx, d.renewal); err != nil {
+		return err
+	}
 	status, number, from := &r.ws.Status, nextNumber(&r.ws.Status), f.candidateFor(d.start)
 	run := &v1alpha1.Run{
 		ObjectMeta: metav1.ObjectMeta{
@@ -98,6 +101,7 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
 			DriftCheck: from.basis == status.LastAppliedBasis,
 			Lineage:    status.Lineage, ApprovedPlan: approval(r.ws),
 			Unlock: unlock(r.ws), Acknowledged: acknowledged(r.ws), FormerRunners: status.FormerRunners, Cluster: r.Cluster,
+			Renewal: d.renewal, MintedOutputs: f.minted.outputs,
 		},
 	}
 	switch d.start {
@@ -105,7 +109,7 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
 		// What a person names, or asks to be recorded or previewed, is not drift. What else a plain replace finds is.
 		run.Spec.Operation = f.operation
 		run.Spec.DriftCheck = run.Spec.DriftCheck && len(f.operation.Replace) > 0 && len(f.operation.Targets) == 0
-	case v1alpha1.RunApply, v1alpha1.RunRotate:
+	case v1alpha1.RunApply, v1alpha1.RunRotate, v1alpha1.RunRenew:
 		run.Spec.Request = request(r.ws)
 	case v1alpha1.RunDestroy:
 		run.Spec.Request, run.Spec.DriftCheck = request(r.ws), false
@@ -180,6 +184,9 @@ func (r *reconciliation) refuseOperation(ctx context.Context, f facts, why error
 
 // approve lets the runner that is waiting for it go on. From then on the Run is not cancelled.
 func (r *reconciliation) approve(ctx context.Context, run *v1alpha1.Run) error {
+	if err := r.confirmRenewal(ctx, run.Spec.Renewal); err != nil {
+		return err
+	}
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	run.Status.Phase, run.Status.ApprovedPlan = v1alpha1.RunRunning, approval(r.ws)
 	condition.Working.Set(&run.Status.Conditions, run.Generation)

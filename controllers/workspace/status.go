@@ -41,7 +41,13 @@ func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
 		if reason, _, _ := condition.Explanation(found.Conditions); reason != v1alpha1.ReasonReportInvalid || found.Rotations != nil {
 			status.Rotations = found.Rotations
 		}
-		status.Delivered, status.OutputsPending = found.Delivered, run.Spec.Configuration.WriteOutputsToSecret != nil
+		status.Delivered, status.OutputsPending = found.Delivered, run.Spec.Configuration.WriteOutputsToSecret != nil || len(run.Spec.MintedOutputs) > 0
+		for i := range status.Minted {
+			status.Minted[i].Digest = unknownDigest
+		}
+	}
+	if found.Renewed && run.Spec.Renewal != nil {
+		trackRenewal(status, run.Spec.Renewal.RenewalRequest).Renewed = true
 	}
 	if !found.Phase.Ended() {
 		return told
@@ -76,6 +82,9 @@ func noteResults(ws *v1alpha1.Workspace, run *v1alpha1.Run) {
 // noteEnd files an ended Run under its track, and acknowledges what it answered.
 func noteEnd(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run) []news {
 	last := lastOnTrack(status, run.Spec.Type)
+	if renewal := run.Spec.Renewal; renewal != nil {
+		last = &trackRenewal(status, renewal.RenewalRequest).LastRun
+	}
 	summary := summarize(run, *last)
 	status.LastRun = summary.DeepCopy()
 	noteRecovery(status, run, summary.Reason)
@@ -92,7 +101,7 @@ func noteEnd(status *v1alpha1.WorkspaceStatus, run *v1alpha1.Run) []news {
 	}
 	*last = summary
 	// A request is for an apply. A rotation answers it only if it is held, since no apply goes ahead of one that is.
-	if run.Spec.Type != v1alpha1.RunRotate || (summary.Phase == v1alpha1.RunHeld && summary.Reason != v1alpha1.ReasonRotationBlocked) {
+	if !forRotation(run.Spec.Type) || (summary.Phase == v1alpha1.RunHeld && holdsUpApply(run.Spec.Type, summary.Reason)) {
 		status.LastHandledRequest = cmp.Or(run.Spec.Request, status.LastHandledRequest)
 	}
 	if summary.Operation == "" || (summary.Phase == v1alpha1.RunHeld && summary.Reason != v1alpha1.ReasonPlanOnly) {

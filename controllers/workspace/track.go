@@ -52,7 +52,7 @@ func prompted(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) v1alph
 		return v1alpha1.CauseDeletion
 	case track == v1alpha1.RunOperate && (fresh || last.Operation != f.operation.Token):
 		return v1alpha1.CauseRequest
-	case fresh && from.rotated && (last != nil || track == v1alpha1.RunRotate):
+	case fresh && (track == v1alpha1.RunRenew || (from.rotated && (last != nil || track == v1alpha1.RunRotate))):
 		return v1alpha1.CauseRotation
 	case fresh:
 		return v1alpha1.CauseChange
@@ -68,7 +68,7 @@ func prompted(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) v1alph
 // asked returns what a person has asked for since the last Run, if anything.
 func asked(ws *v1alpha1.Workspace, last *v1alpha1.RunSummary) v1alpha1.RunCause {
 	switch {
-	case request(ws) != "" && request(ws) != ws.Status.LastHandledRequest && (last.Type != v1alpha1.RunRotate || request(ws) != last.Request):
+	case request(ws) != "" && request(ws) != ws.Status.LastHandledRequest && (!forRotation(last.Type) || request(ws) != last.Request):
 		return v1alpha1.CauseRequest
 	case unlock(ws) != "" && unlock(ws) != ws.Status.LastHandledUnlock:
 		return v1alpha1.CauseUnlock

@@ -26,7 +26,7 @@ import (
 const (
 	// referenceIndex finds Workspaces by the objects that they name.
 	referenceIndex = "workspace.references"
-	// rotationIndex finds SecretRotations by the Secret or Workspace that they rotate, and by their staging Secret's bare name.
+	// rotationIndex finds SecretRotations by their subjects, and by the bare names of their staging and minted Secrets.
 	rotationIndex = "workspace.rotations"
 	// runWorkspaceIndex finds Runs by their Workspace's name.
 	runWorkspaceIndex = "workspace.runs"
@@ -62,7 +62,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	if err := errors.Join(
 		mgr.Add(manager.RunnableFunc(poller.Start)),
 		index.Add(ctx, indexer, &v1alpha1.Workspace{}, referenceIndex, references),
-		index.Add(ctx, indexer, &v1alpha1.SecretRotation{}, rotationIndex, func(s *v1alpha1.SecretRotation) []string { return []string{subject(s), names.Staging(s.Name)} }),
+		index.Add(ctx, indexer, &v1alpha1.SecretRotation{}, rotationIndex, rotationKeys),
 		index.Add(ctx, indexer, &v1alpha1.Run{}, runWorkspaceIndex, func(run *v1alpha1.Run) []string { return []string{run.Spec.Workspace.Name} }),
 	); err != nil {
 		return err
@@ -98,11 +98,24 @@ func references(ws *v1alpha1.Workspace) []string {
 		[]string{reference(kindWorkspace, ws.Name), reference(kindServiceAccount, ws.Spec.ServiceAccountName)})
 }
 
-func subject(rotation *v1alpha1.SecretRotation) string {
+func rotationKeys(rotation *v1alpha1.SecretRotation) []string {
+	return append(subjects(rotation), names.Staging(rotation.Name), names.Minted(rotation.Name))
+}
+
+// subjects are the Secret or Workspace that a SecretRotation rotates, and those of its slots.
+func subjects(rotation *v1alpha1.SecretRotation) []string {
 	if resource := rotation.Spec.EphemeralResource; resource != nil {
-		return reference(kindWorkspace, resource.Workspace)
+		return []string{reference(kindWorkspace, resource.Workspace)}
 	}
-	return reference(kindSecret, rotation.Spec.SecretKeyRef.Name)
+	found := []string{reference(kindSecret, rotation.Spec.SecretKeyRef.Name)}
+	for _, slot := range rotation.Spec.Slots {
+		if slot.Resource != nil {
+			found = append(found, reference(kindWorkspace, slot.Resource.Workspace))
+		} else if slot.SecretKeyRef != nil {
+			found = append(found, reference(kindSecret, slot.SecretKeyRef.Name))
+		}
+	}
+	return slices.Compact(found)
 }
 
 // forNeighbours wakes a Workspace's dependants, which wait for it, and its dependencies, whose destroy may.
@@ -114,8 +127,11 @@ func (r *Reconciler) forNeighbours(ctx context.Context, ws *v1alpha1.Workspace) 
 	return requests
 }
 
-func (r *Reconciler) forRotation(ctx context.Context, rotation *v1alpha1.SecretRotation) []ctrl.Request {
-	return r.naming(ctx, rotation.Namespace, subject(rotation))
+func (r *Reconciler) forRotation(ctx context.Context, rotation *v1alpha1.SecretRotation) (requests []ctrl.Request) {
+	for _, subject := range subjects(rotation) {
+		requests = append(requests, r.naming(ctx, rotation.Namespace, subject)...)
+	}
+	return requests
 }
 
 func (r *Reconciler) forObject(kind string) handler.MapFunc {
@@ -126,7 +142,7 @@ func (r *Reconciler) forObject(kind string) handler.MapFunc {
 		}
 		var rotations v1alpha1.SecretRotationList
 		if err := r.Client.List(ctx, &rotations, client.InNamespace(object.GetNamespace()), client.MatchingFields{rotationIndex: object.GetName()}); err != nil {
-			ctrl.LoggerFrom(ctx).Error(err, "finding the SecretRotation of a staging Secret")
+			ctrl.LoggerFrom(ctx).Error(err, "finding the SecretRotation of a Secret")
 		}
 		for i := range rotations.Items {
 			requests = append(requests, r.forRotation(ctx, &rotations.Items[i])...)

@@ -11,15 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/state"
 )
 
 // handOverOutputs fills the Run's own Secret, from which the controller moves the outputs to the user's.
 // RBAC cannot limit a create by name or type, so a runner is never allowed to make a Secret itself.
 func handOverOutputs(ctx context.Context, report *reporter, current *state.State, to *v1alpha1.OutputSecret) error {
-	shared, err := json.Marshal(sharedOutputs(current, report.Redact))
+	// The minted ones go first, so that nothing wrong with the others holds up a rotation.
+	if err := handOverMinted(ctx, report, current); err != nil {
+		return err
+	}
+	shared, err := json.Marshal(sharedOutputs(current, report.spec.MintedOutputs, report.Redact))
 	if err == nil {
 		err = report.attach(ctx, v1alpha1.ReportOutputs, string(shared))
 	}
@@ -33,12 +39,46 @@ func handOverOutputs(ctx context.Context, report *reporter, current *state.State
 	return err
 }
 
+// handOverMinted fills the Secret from which the controller moves the outputs of minted slots to their SecretRotations'.
+func handOverMinted(ctx context.Context, report *reporter, current *state.State) error {
+	if len(report.spec.MintedOutputs) == 0 {
+		return nil
+	}
+	maskMinted(report, current)
+	encoded, err := json.Marshal(mintedOutputs(current, report.spec.MintedOutputs))
+	if err != nil {
+		return err
+	}
+	return report.FillSecret(ctx, names.MintedHandover(report.run), map[string][]byte{contract.MintedKey: encoded})
+}
+
+// maskMinted has the outputs of minted slots redacted, whether or not the module calls them sensitive.
+func maskMinted(report *reporter, current *state.State) {
+	for _, text := range mintedOutputs(current, report.spec.MintedOutputs) {
+		report.redactor.Add(secret.New(text))
+	}
+}
+
+// mintedOutputs has the texts of the named outputs that are not empty, and that fit in a Secret.
+func mintedOutputs(current *state.State, named []v1alpha1.OutputName) map[v1alpha1.OutputName]string {
+	texts, room := map[v1alpha1.OutputName]string{}, corev1.MaxSecretSize-len(contract.MintedKey)
+	for _, name := range named {
+		text, _ := state.Text(current.Outputs[string(name)].Value)
+		entry, _ := json.Marshal(map[v1alpha1.OutputName]string{name: text}) // Strings always encode.
+		if text != "" && len(entry) < room {
+			texts[name], room = text, room-len(entry)
+		}
+	}
+	return texts
+}
+
 // sharedOutputs are those for other Workspaces: the ones that hold no secret and that fit.
-func sharedOutputs(current *state.State, redact func(string) string) map[string]json.RawMessage {
+func sharedOutputs(current *state.State, minted []v1alpha1.OutputName, redact func(string) string) map[string]json.RawMessage {
 	shared, room := map[string]json.RawMessage{}, reportedOutputs
 	for _, name := range slices.Sorted(maps.Keys(current.Outputs)) {
 		output := current.Outputs[name]
-		if text := string(output.Value); !output.Sensitive && len(name)+len(text) < room && redact(text) == text {
+		private := output.Sensitive || slices.Contains(minted, v1alpha1.OutputName(name))
+		if text := string(output.Value); !private && len(name)+len(text) < room && redact(text) == text {
 			shared[name], room = output.Value, room-len(name)-len(text)
 		}
 	}

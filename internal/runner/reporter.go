@@ -210,6 +210,7 @@ func (r *reporter) Applying(ctx context.Context, progress delivery.Progress) err
 
 func (r *reporter) Applied(ctx context.Context, progress delivery.Progress, whole bool) error {
 	r.Rotations, r.Delivered, r.Report.Applied = progress.Rotations, progress.Delivered, r.Report.Applied || whole
+	r.Renewed = r.Renewed || progress.Renewed
 	return r.send(ctx)
 }
 

@@ -108,6 +108,7 @@ func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *rep
 	if err != nil {
 		return err
 	}
+	maskMinted(report, current)
 	result := delivery.Result{State: current}
 	if rights.Plan {
 		order, err := delivery.NewOrder(ctx, tools, run, material, current)
@@ -121,6 +122,10 @@ func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *rep
 			err = delivery.Preview(ctx, tools, order, current)
 		}
 		if err != nil {
+			// An apply that failed may still have changed a slot's resource. Should this fail too, an Outputs Run follows.
+			if rights.Outputs && report.ApplyStarted && result.State != nil {
+				_ = handOverMinted(ctx, report, result.State)
+			}
 			return err
 		}
 	}

@@ -2628,6 +2628,16 @@ spec:
                 description: Lineage is that of the state that the Workspace last
                   saw.
                 type: string
+              mintedOutputs:
+                description: MintedOutputs names the outputs that fill minted slots.
+                  They are handed over apart from the others.
+                items:
+                  description: OutputName names an output of a root module.
+                  maxLength: 253
+                  pattern: ^[^\s.\[\]]+$
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               number:
                 description: Number of the Run. Runs of a Workspace count from 1.
                 format: int64
@@ -2715,6 +2725,39 @@ spec:
                   Rehearsal makes the Run take its plan through the gates and stop before it writes,
                   so that a rotation has every approval before any Workspace changes a value.
                 type: boolean
+              renewal:
+                description: Renewal is what a Renew Run does.
+                properties:
+                  address:
+                    description: Address is the instance to replace.
+                    type: string
+                  apart:
+                    description: Apart leaves out what the plan would change anyway,
+                      which may be the undoing of a change that failed half-way.
+                    type: boolean
+                  inUse:
+                    description: InUse is the other slot's instance, if this Workspace
+                      has it. A plan that would change it is refused.
+                    type: string
+                  rotation:
+                    description: Rotation is the name of the SecretRotation.
+                    type: string
+                  slot:
+                    description: Slot is the name of the slot.
+                    type: string
+                  token:
+                    description: Token is the one in the SecretRotation's status.renewal.
+                    type: string
+                  uid:
+                    description: UID is that SecretRotation's.
+                    type: string
+                required:
+                - address
+                - rotation
+                - slot
+                - token
+                - uid
+                type: object
               request:
                 description: Request is the value of silken.dev/requested-at that
                   this Run answers.
@@ -2799,6 +2842,7 @@ spec:
                 enum:
                 - Apply
                 - Rotate
+                - Renew
                 - Operate
                 - Destroy
                 - Outputs
@@ -3117,6 +3161,10 @@ spec:
               recordOpened:
                 description: RecordOpened is true once the record is in the configuration's
                   store.
+                type: boolean
+              renewed:
+                description: Renewed is true once a Renew Run's apply has succeeded,
+                  however the Run ends.
                 type: boolean
               rescueParts:
                 description: RescueParts is how many Secrets the runner needs for

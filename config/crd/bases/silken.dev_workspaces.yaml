@@ -2815,6 +2815,7 @@ spec:
                     enum:
                     - Apply
                     - Rotate
+                    - Renew
                     - Operate
                     - Destroy
                     - Outputs
@@ -2915,6 +2916,7 @@ spec:
                     enum:
                     - Apply
                     - Rotate
+                    - Renew
                     - Operate
                     - Destroy
                     - Outputs
@@ -2999,6 +3001,7 @@ spec:
                     enum:
                     - Apply
                     - Rotate
+                    - Renew
                     - Operate
                     - Destroy
                     - Outputs
@@ -3083,6 +3086,7 @@ spec:
                     enum:
                     - Apply
                     - Rotate
+                    - Renew
                     - Operate
                     - Destroy
                     - Outputs
@@ -3125,6 +3129,11 @@ spec:
                   description: MintedSlot is a slot whose credential one of the Workspace's
                     resources mints. That credential is in state.
                   properties:
+                    digest:
+                      description: Digest identifies the outputs that the slot names.
+                        It is "unknown" from when an apply begins until they are written
+                        again.
+                      type: string
                     problem:
                       description: Problem says why that Secret does not have the
                         slot's outputs.
@@ -3270,6 +3279,127 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys:
                 - source
+                x-kubernetes-list-type: map
+              renewals:
+                description: Renewals has the last renewal of each of those slots
+                  that has had a Run.
+                items:
+                  description: RenewalProgress is how far the replacement of a minted
+                    slot's resource has come.
+                  properties:
+                    lastRun:
+                      description: LastRun is the last Renew Run for this token that
+                        ended.
+                      properties:
+                        acknowledged:
+                          description: Acknowledged is the value of silken.dev/acknowledge
+                            that the Run was made under.
+                          type: string
+                        basis:
+                          description: Basis is a keyed digest of the Run's module
+                            and ordinary inputs.
+                          type: string
+                        digest:
+                          description: Digest is a keyed digest of all that the Run
+                            read. A run is due when it no longer matches.
+                          type: string
+                        failures:
+                          description: Failures counts the Runs in a row that failed
+                            on the same inputs. Retries slow down as it grows.
+                          format: int32
+                          type: integer
+                        finishedAt:
+                          description: FinishedAt is when the Run ended.
+                          format: date-time
+                          type: string
+                        message:
+                          description: Message explains the reason.
+                          type: string
+                        name:
+                          description: Name of the Run. It is empty for an operation
+                            that was refused without one.
+                          type: string
+                        number:
+                          description: Number of the Run. Runs of a Workspace count
+                            from 1.
+                          format: int64
+                          type: integer
+                        operation:
+                          description: Operation is the token of an Operate Run's
+                            operation.
+                          type: string
+                        phase:
+                          description: Phase that the Run ended in.
+                          enum:
+                          - Pending
+                          - Running
+                          - Waiting
+                          - Succeeded
+                          - Held
+                          - Failed
+                          - Cancelled
+                          type: string
+                        planID:
+                          description: PlanID is the ID of the plan that a Held Run
+                            did not apply.
+                          type: string
+                        reason:
+                          description: Reason for that phase.
+                          type: string
+                        request:
+                          description: Request is the value of silken.dev/requested-at
+                            that the Run was made under.
+                          type: string
+                        stalled:
+                          description: Stalled is true if the same inputs would fail
+                            in the same way again.
+                          type: boolean
+                        type:
+                          description: Type of the Run.
+                          enum:
+                          - Apply
+                          - Rotate
+                          - Renew
+                          - Operate
+                          - Destroy
+                          - Outputs
+                          - Warm
+                          type: string
+                      required:
+                      - digest
+                      - finishedAt
+                      - name
+                      - number
+                      - phase
+                      - reason
+                      - type
+                      type: object
+                    renewed:
+                      description: Renewed is true once the resource has been replaced.
+                        It is not replaced again for this token.
+                      type: boolean
+                    rotation:
+                      description: Rotation is the name of the SecretRotation.
+                      type: string
+                    slot:
+                      description: Slot is the name of the slot.
+                      type: string
+                    token:
+                      description: Token is the one in the SecretRotation's status.renewal.
+                      type: string
+                    uid:
+                      description: UID is that SecretRotation's.
+                      type: string
+                  required:
+                  - rotation
+                  - slot
+                  - token
+                  - uid
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - rotation
+                - slot
                 x-kubernetes-list-type: map
               rotations:
                 description: Rotations has an entry for each ephemeral source that

@@ -46,7 +46,7 @@ func (r Request) madeUnder(run *v1alpha1.Run) bool {
 		return spec.Acknowledged == r.Value
 	}
 	// An approval stays on the Workspace, so a rotation that slips in is made under it too.
-	unrelated := spec.Type == v1alpha1.RunRotate && spec.Cause != v1alpha1.CauseApproval && run.Status.Phase != v1alpha1.RunHeld
+	unrelated := (spec.Type == v1alpha1.RunRotate || spec.Renewal != nil) && spec.Cause != v1alpha1.CauseApproval && run.Status.Phase != v1alpha1.RunHeld
 	return run.Status.ApprovedPlan == r.Value || (spec.ApprovedPlan == r.Value && !unrelated)
 }
 

@@ -21,7 +21,7 @@ func boast() Report {
 	return Report{
 		Host: "h", Phase: v1alpha1.RunSucceeded, Reason: "Succeeded", Message: "m", Permanent: true, Digest: "d", EngineVersion: "1", Lineage: "l",
 		Timings: v1alpha1.Timings{Plan: 1}, Warnings: []v1alpha1.Warning{{}}, RescueParts: 1,
-		RecordOpened: true, StateExists: true, ApplyStarted: true, Applied: true, OutputsReady: true, MayHoldLock: true, Warm: true,
+		RecordOpened: true, StateExists: true, ApplyStarted: true, Applied: true, Renewed: true, OutputsReady: true, MayHoldLock: true, Warm: true,
 		Obstacles: v1alpha1.Obstacles{Lock: &v1alpha1.StateLock{}, Unsaved: &v1alpha1.UnsavedCreates{}},
 		Findings:  v1alpha1.Findings{Plan: &v1alpha1.Plan{}, Rotations: []v1alpha1.Rotation{{}}, Delivered: []v1alpha1.SourceValue{{}}, Audit: &v1alpha1.Audit{}},
 	}
@@ -46,6 +46,8 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 		"type: Operate, operation: {refreshOnly: true}": deliver,
 		"type: Rotate":                            deliver,
 		"type: Rotate, " + never:                  deliver,
+		"type: Renew":                             deliver + "renewed",
+		"type: Renew, " + never:                   state + "plan",
 		"type: Destroy":                           write,
 		"type: Apply, " + never:                   state + "plan outputsReady",
 		"type: Destroy, " + never:                 state + "plan",

@@ -13,6 +13,8 @@ const (
 	Version = "2"
 	// ReportKey holds the report in its ConfigMap.
 	ReportKey = "report.json"
+	// MintedKey holds, in its Secret, the outputs of minted slots: a JSON object of their texts, by name.
+	MintedKey = "outputs.json"
 	// MaxReportSize leaves room, in a Run and in its Workspace, for the spec.
 	MaxReportSize = 512 << 10
 	// MaxRescueParts is the API's limit on the Secrets of a rescued state.
@@ -42,6 +44,7 @@ type Report struct {
 	StateExists  bool `json:"stateExists,omitempty"`
 	ApplyStarted bool `json:"applyStarted,omitempty"`
 	Applied      bool `json:"applied,omitempty"`
+	Renewed      bool `json:"renewed,omitempty"`
 	OutputsReady bool `json:"outputsReady,omitempty"`
 	MayHoldLock  bool `json:"mayHoldLock,omitempty"`
 	Warm         bool `json:"warm,omitempty"`
@@ -94,6 +97,7 @@ func Parse(text string, spec *v1alpha1.RunSpec) (*Report, error) {
 		return nil, errors.New("it has too many warnings, or asks for too many Secrets")
 	}
 	r.confine(rights)
+	r.Renewed = r.Renewed && r.ApplyStarted && KindOf(spec) == Renew
 	if state := spec.Configuration.State; !rights.Write && (spec.PreviousRecordStore != nil || (state != nil && state.MovedFrom != nil)) {
 		// The Workspace would take the record, or the state, to have moved.
 		r.RecordOpened = false
@@ -127,4 +131,5 @@ func (r *Report) Fill(status *v1alpha1.RunStatus) {
 	status.OutputsReady, status.MayHoldLock, status.Warm = r.OutputsReady, r.MayHoldLock, r.Warm
 	// What the operator has acted on cannot be taken back.
 	status.ApplyStarted, status.RescueParts = status.ApplyStarted || r.ApplyStarted, max(status.RescueParts, r.RescueParts)
+	status.Renewed = status.Renewed || r.Renewed
 }

@@ -12,11 +12,12 @@ type Kind string
 const (
 	Apply   Kind = "Apply"
 	Rotate  Kind = "Rotate"
+	Renew   Kind = "Renew"
 	Destroy Kind = "Destroy"
 	// Replace is an operation that applies the whole module, and Partial one with targets or refreshOnly.
 	Replace Kind = "Replace"
 	Partial Kind = "Partial"
-	// PlanApply is an Apply under approval: Never, and PlanOther an operation or a destroy under it.
+	// PlanApply is an Apply under approval: Never, and PlanOther an operation, a renewal or a destroy under it.
 	PlanApply Kind = "PlanApply"
 	PlanOther Kind = "PlanOther"
 	// Rehearsal stands in for an Apply, a Rotate or an operation, and stops where that would first write.
@@ -54,6 +55,7 @@ var rights = map[Kind]Rights{
 	Replace:   {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: operated},
 	Partial:   {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: operated},
 	Rotate:    {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the new values are delivered"},
+	Renew:     {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the slot is renewed"},
 	Destroy:   {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, Done: "the resources are destroyed"},
 	PlanApply: {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
 	PlanOther: {Plan: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
@@ -71,7 +73,7 @@ func KindOf(spec *v1alpha1.RunSpec) Kind {
 		return PlanRef
 	case never && spec.Type == v1alpha1.RunApply:
 		return PlanApply
-	case never && (spec.Type == v1alpha1.RunOperate || spec.Type == v1alpha1.RunDestroy):
+	case never && (spec.Type == v1alpha1.RunOperate || spec.Type == v1alpha1.RunRenew || spec.Type == v1alpha1.RunDestroy):
 		return PlanOther
 	case spec.Rehearsal && (spec.Type == v1alpha1.RunApply || spec.Type == v1alpha1.RunRotate || spec.Type == v1alpha1.RunOperate):
 		return Rehearsal

@@ -53,6 +53,9 @@ func Runner(run string) string { return run + "-runner" }
 // Report names the ConfigMap through which a runner reports. It lasts only as long as the Run is active.
 func Report(run string) string { return run + ReportSuffix }
 
+// MintedHandover names the Secret through which a Run hands over the outputs of minted slots.
+func MintedHandover(run string) string { return run + "-minted" }
+
 // Host is the host name of a Run's new pod. A state lock names its holder by it,
 // so it must differ from that of a pod of the same name in another namespace or cluster.
 func Host(run string, uid types.UID) string {

@@ -78,6 +78,10 @@ func (a applier) apply(ctx context.Context, scope tofu.Scope, before *state.Stat
 	switch {
 	case applyErr == nil:
 		ended.complete, ended.whole = len(scope.Targets) == 0 && !scope.RefreshOnly, coversModule(&a.order.Run.Spec, scope)
+		if renewal := a.order.Run.Spec.Renewal; renewal != nil {
+			ended.complete = !renewal.Apart
+			a.reportRenewed(ctx)
+		}
 	case !outcome.Began:
 		// What a plan lists before it fails is not all that it would have.
 		ended.changes = nil

@@ -81,8 +81,14 @@ func (o Order) scope() tofu.Scope {
 	if op := o.Run.Spec.Operation; op != nil {
 		scope.Targets, scope.Replace, scope.RefreshOnly = op.Targets, op.Replace, op.RefreshOnly
 	}
+	if renewal := o.Run.Spec.Renewal; renewal != nil {
+		scope.Replace = []string{renewal.Address}
+	}
 	return scope
 }
+
+// once reports whether the Run has one apply and no more, since another would repeat what it was asked to do.
+func (o Order) once() bool { return o.Run.Spec.Operation != nil || o.Run.Spec.Renewal != nil }
 
 // rehearsal reports whether the Run is to stop where it would first write.
 func (o Order) rehearsal() bool { return contract.KindOf(&o.Run.Spec) == contract.Rehearsal }
@@ -103,7 +109,7 @@ func Deliver(ctx context.Context, t Tools, order Order, before *state.State) (Re
 	}
 	engine, scope := newApplier(t, order), order.scope()
 	last, err := engine.begin(ctx, before)
-	if err != nil || order.Run.Spec.Operation != nil {
+	if err != nil || order.once() {
 		return Result{State: last.state}, err
 	}
 	rotated := last.rotated

@@ -35,7 +35,7 @@ func (a applier) begin(ctx context.Context, before *state.State) (round, error) 
 		}
 	}
 	whole, err := a.apply(ctx, scope, first.state)
-	if !whole.unplanned || a.order.Run.Spec.Operation != nil {
+	if !whole.unplanned || a.order.once() {
 		return whole, err
 	}
 	// A provider may log in with a new value, and so cannot plan until that value's sinks have it.

@@ -85,7 +85,7 @@ func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state
 // needsPlan reports whether anything has to see the plan before it is applied.
 func (g *gatekeeper) needsPlan(scope tofu.Scope) bool {
 	spec := &g.order.Run.Spec
-	return !ungated(spec, scope) || spec.Type == v1alpha1.RunRotate || scope.Unlocked || g.Record.Journal != nil || g.versionsOnly ||
+	return !ungated(spec, scope) || spec.Type == v1alpha1.RunRotate || spec.Renewal != nil || scope.Unlocked || g.Record.Journal != nil || g.versionsOnly ||
 		slices.ContainsFunc(g.order.Sources, func(s rotation.Source) bool {
 			// When it plans and applies in one process, the engine can also open an ephemeral resource twice (opentofu/opentofu#4582).
 			entry := g.Record.Sources[s.Name]

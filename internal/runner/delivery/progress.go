@@ -18,6 +18,8 @@ import (
 
 // Progress is how far each source has been delivered, as status shows it.
 type Progress struct {
+	// Renewed is true once a renewal has replaced its resource.
+	Renewed   bool
 	Rotations []v1alpha1.Rotation
 	Delivered []v1alpha1.SourceValue
 }

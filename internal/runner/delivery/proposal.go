@@ -79,6 +79,8 @@ func (g *gatekeeper) draft(ctx context.Context, scope tofu.Scope) (_ *proposal, 
 	switch {
 	case spec.Type == v1alpha1.RunRotate:
 		plan.Plan, err = g.backlog.leaveOut(ctx, g.Tools, g.order, scope, plan.Plan)
+	case spec.Renewal != nil:
+		plan.Plan, err = renewalPlan(ctx, g.Engine, spec, scope, plan.Plan)
 	case g.versionsOnly && len(g.backlog.extras(spec, plan.Plan)) > 0:
 		err = failure.New(v1alpha1.ReasonPlanFailed, "the sinks cannot be written apart from a change that cannot be planned")
 	}

@@ -44,6 +44,8 @@ type block struct {
 	bump int64
 	// follows names a resource whose stored companion this one copies, too late for the same plan. A change replaces it.
 	follows string
+	// triggeredBy names a resource whose replacing by -replace replaces this one too.
+	triggeredBy string
 }
 
 type attributes struct {
@@ -242,7 +244,7 @@ func (w *world) changes(scope tofu.Scope) map[string]tofu.Action {
 		case scope.Destroy || !w.targeted(scope, address):
 		case !exists:
 			changes[address] = tofu.Create
-		case was.Tainted || slices.Contains(scope.Replace, address):
+		case was.Tainted || slices.Contains(scope.Replace, address) || slices.Contains(scope.Replace, b.triggeredBy):
 			changes[address] = tofu.Replace
 		case was == w.wanted(address):
 		case b.replaced && was.Version != w.wanted(address).Version:
@@ -440,5 +442,6 @@ func (w *world) Applying(ctx context.Context, progress Progress) error {
 
 func (w *world) Applied(_ context.Context, progress Progress, whole bool) error {
 	w.report.Rotations, w.report.Delivered, w.report.Applied = progress.Rotations, progress.Delivered, w.report.Applied || whole
+	w.report.Renewed = w.report.Renewed || progress.Renewed
 	return nil
 }

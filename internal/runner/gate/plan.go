@@ -20,6 +20,8 @@ import (
 type Plan struct {
 	Changes []Change
 	counts  v1alpha1.Plan
+	// mentioned has every instance that the plan covers, changed or not.
+	mentioned []string
 	// content has the changes with their values, which can be secrets.
 	content []secret.Value
 }
@@ -48,6 +50,7 @@ func Read(shown *tofu.Plan, refreshOnly bool) (*Plan, error) {
 		resources = shown.Drift
 	}
 	for _, resource := range resources {
+		p.mentioned = append(p.mentioned, resource.Address)
 		if p.addResource(resource) != nil {
 			// An instance's key may be a secret.
 			return nil, errors.New("the engine printed a plan with an address that cannot be read")
@@ -135,6 +138,14 @@ func (p *Plan) Of(sinks []module.Sink) []string {
 
 // Creates lists the instances that the plan creates or replaces.
 func (p *Plan) Creates() []string { return p.where(func(c Change) bool { return c.Creates }) }
+
+// Covers reports whether the module or the state has an instance.
+func (p *Plan) Covers(address string) bool { return slices.Contains(p.mentioned, address) }
+
+// Disturbs reports whether the plan does anything to an existing object at an address.
+func (p *Plan) Disturbs(address string) bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Address == address && (c.Destroys || !c.Creates) })
+}
 
 // Reshapes lists the instances of the sinks to which the plan does more than write a new version.
 // Creating a missing one counts only if told so, since that is how an interrupted replacement goes on.
