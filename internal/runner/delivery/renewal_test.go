@@ -73,7 +73,7 @@ func (unreadable) Pull(context.Context) (*state.State, error) { return nil, errU
 func TestARenewalIsReportedEvenIfItsStateCannotBeReadAfterwards(t *testing.T) {
 	w := newWorld(t)
 	renewSlot("t.other", "t.b")(w)
-	kept, err := ledger.Open(t.Context(), w, record.Claimant{})
+	kept, err := ledger.Open(t.Context(), w, record.Claimant{KeyID: w.keyID})
 	if err != nil {
 		t.Fatal(err)
 	}
