@@ -106,13 +106,11 @@ func TestEveryFieldOfATargetIsStillDigestedTheSame(t *testing.T) {
 }
 
 func TestAnEphemeralResourceStillHasTheStoredTrigger(t *testing.T) {
-	eachRelease(t, func(t *testing.T, r release) {
-		all := r.load(t, everyField)
-		trigger, _ := byName[*v1alpha1.SecretRotation](t, all)["token"].Trigger()
-		if stored := byName[*v1alpha1.Run](t, all)["flux-8"].Spec.Triggers; !slices.Contains(stored, trigger) {
-			t.Errorf("the trigger is now %v, and the Run has %v", trigger, stored)
-		}
-	})
+	all := release("0.1").load(t, everyField)
+	trigger, _ := byName[*v1alpha1.SecretRotation](t, all)["token"].Trigger()
+	if stored := byName[*v1alpha1.Run](t, all)["flux-8"].Spec.Triggers; !slices.Contains(stored, trigger) {
+		t.Errorf("the trigger is now %v, and the Run has %v", trigger, stored)
+	}
 }
 
 func same(t *testing.T, what, now, stored string) {

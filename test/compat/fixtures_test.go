@@ -1,6 +1,7 @@
 // Package compat checks that what earlier releases stored still opens, and still means the same.
 //
-// Each directory of testdata belongs to a release and is never edited after it:
+// Each directory of testdata belongs to a release and is never edited after it. A file that it lacks is the
+// release before's, and every-field.yaml and record.json need only what is new:
 //
 //	converged.yaml       a namespace at rest, as the operator left it in the test bed, less the Runs' logs
 //	every-field.yaml     objects that between them set every field, including those that only a failure sets
@@ -70,6 +71,9 @@ func eachRelease(t *testing.T, test func(*testing.T, release)) {
 func (r release) read(t *testing.T, file string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", string(r), file))
+	if at := slices.Index(releases(t), r); errors.Is(err, os.ErrNotExist) && at > 0 {
+		return releases(t)[at-1].read(t, file)
+	}
 	must(t, err)
 	return data
 }

@@ -1,0 +1,2 @@
+Run/keys-3: x
+Workspace/keys: x
