@@ -13,3 +13,11 @@ resources:
   - ../crd
   - ../rbac
   - ../manager
+transformers:
+  # Kustomize does not know that these kinds are cluster-wide.
+  - |
+    apiVersion: builtin
+    kind: PatchTransformer
+    metadata: {name: cluster-wide}
+    target: {group: admissionregistration.k8s.io}
+    patch: '[{"op": "remove", "path": "/metadata/namespace"}]'

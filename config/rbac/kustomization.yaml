@@ -4,6 +4,7 @@ resources:
   - service_account.yaml
   - role.yaml
   - role_binding.yaml
+  - copy_policy.yaml
   - leader_election.yaml
   - metrics.yaml
   - user_roles.yaml

@@ -43,7 +43,17 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 	writer := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{"silken.dev"}, Resources: []string{"runs", "runs/status", "workspaces/status"}, Verbs: []string{"create", "patch"},
 	}}}
-	for _, object := range []client.Object{gated, approved, planOnly, run, writer} {
+	reader := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-secrets"}, Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"},
+	}}}
+	rotation := func(name string, copyTo ...v1alpha1.Copy) *v1alpha1.SecretRotation {
+		return &v1alpha1.SecretRotation{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: v1alpha1.SecretRotationSpec{
+			SecretKeyRef: &v1alpha1.KeyReference{Name: name, Key: "password"}, CopyTo: copyTo,
+		}}
+	}
+	elsewhere := v1alpha1.Copy{Namespace: "shop", LocalReference: v1alpha1.LocalReference{Name: "db"}}
+	copied, kept := rotation("copied", elsewhere), rotation("kept")
+	for _, object := range []client.Object{gated, approved, planOnly, run, writer, reader, copied, kept} {
 		must(t, server.Client.Create(ctx, object))
 	}
 	notes := install(t, "gate", chartDir, "--set", "crds.install=false,approvalPolicy.enabled=true,approvalPolicy.minimum=NonDestructive")
@@ -56,6 +66,7 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 		"editor":   as(t, "editor", namespace, "gate-silken-edit"),
 		"approver": as(t, "approver", namespace, "gate-silken-approver"),
 		"both":     as(t, "both", namespace, "gate-silken-edit", "gate-silken-approver"),
+		"owner":    as(t, "owner", namespace, "gate-silken-edit", reader.Name),
 		"writer":   as(t, "writer", namespace, writer.Name),
 		"operator": as(t, "system:serviceaccount:silken-system:gate-silken", namespace),
 	}
@@ -80,12 +91,14 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 	preapproved := newWorkspace(namespace, "new", manual)
 	preapproved.Annotations = approved.Annotations
 	const allowed, rbac, setting, loosening, confined, operatorOnly = "", "cannot ", "setting silken.dev/approve", "loosening", "may change nothing", "only the operator"
+	const moving, slots = "move values", `{"spec":{"generate":{},"slots":[{"name":"a","secretKeyRef":{"name":"s","key":"a"}},{"name":"b","secretKeyRef":{"name":"s","key":"b"}}]}}`
 
 	refuses := func(err error, with string) bool {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), with)
 	}
 	eventually(t, "the bindings and the policies to take effect", func() bool {
-		return refuses(patch(gated, approve)(users["editor"]), setting) && refuses(create(newRun(gated, "gated-2"))(users["writer"]), operatorOnly)
+		return refuses(patch(gated, approve)(users["editor"]), setting) && refuses(create(newRun(gated, "gated-2"))(users["writer"]), operatorOnly) &&
+			refuses(create(rotation("new", elsewhere))(users["editor"]), moving)
 	})
 	for _, c := range []struct {
 		user, what string
@@ -118,6 +131,12 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 		{"editor", "cancels a Run", patch(run, `{"metadata":{"annotations":{"silken.dev/cancel":"now"}}}`), allowed},
 		{"editor", "creates a Run", create(newRun(gated, "gated-2")), rbac},
 		{"editor", "writes a Run's status", report(run, `{"approvedPlan":"new"}`), rbac},
+		{"editor", "creates a SecretRotation", create(rotation("new")), allowed},
+		{"editor", "adds slots", patch(kept, slots), moving},
+		{"editor", "has more copied", patch(copied, `{"spec":{"templates":{"all":"{{ .other }}"}}}`), moving},
+		{"editor", "suspends one with a copy", patch(copied, `{"spec":{"suspend":true}}`), allowed},
+		{"owner", "adds slots", patch(kept, slots), allowed},
+		{"owner", "creates one with a copy", create(rotation("new", elsewhere)), allowed},
 		{"both", "loosens approval", patch(gated, `{"spec":{"approval":"Auto"}}`), allowed},
 		{"both", "creates one below the minimum", create(newWorkspace(namespace, "new", v1alpha1.Gates{})), allowed},
 		{"writer", "reports on a Run", report(run, `{"phase":"Running"}`), allowed},

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,6 +36,8 @@ func TestTheChartAndTheBaseGrantTheSameAccess(t *testing.T) {
 	agree[corev1.ServiceAccount](t, base, helm, "ServiceAccount", "silken-system/silken")
 	agree[rbacv1.ClusterRole](t, base, helm, "ClusterRole", "/silken-approver", "/silken-edit", "/silken-manager", "/silken-metrics-reader", "/silken-view")
 	agree[rbacv1.ClusterRoleBinding](t, base, helm, "ClusterRoleBinding", "/silken-manager", "/silken-metrics-reviews")
+	agree[admissionv1.ValidatingAdmissionPolicy](t, base, helm, "ValidatingAdmissionPolicy", "/silken-copies")
+	agree[admissionv1.ValidatingAdmissionPolicyBinding](t, base, helm, "ValidatingAdmissionPolicyBinding", "/silken-copies")
 	agree[rbacv1.Role](t, base, helm, "Role", "silken-system/silken-leader-election")
 	agree[rbacv1.RoleBinding](t, base, helm, "RoleBinding", "silken-system/silken-leader-election")
 }
