@@ -5,9 +5,11 @@ package e2e
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,12 +28,14 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/test/gitserver"
+	"github.com/silken-operator/silken/test/logins"
 )
 
 func TestEveryExampleWorks(t *testing.T) {
 	t.Parallel()
 	checks := map[string]func(s *scene, manifest string){
-		"rotate-password.yaml":    checkDemo,
+		"two-slots.yaml":          checkDemo,
+		"rotate-password.yaml":    checkPasswordExample,
 		"runner-settings.yaml":    checkRunnerSettingsExample,
 		"production.yaml":         checkProductionExample,
 		"git-source.yaml":         checkGitExample,
@@ -56,6 +60,9 @@ func TestEveryExampleWorks(t *testing.T) {
 
 // checkDemo lets hack/demo apply the main example and rotate it, then checks the outcome without trusting the script.
 func checkDemo(s *scene, _ string) {
+	s.Cleanup(s.stopApplications)
+	s.watchForValues()
+	s.exemptEnvironment()
 	changes, err := bed.clientset.CoreV1().Secrets(s.namespace).Watch(s.Context(), metav1.ListOptions{FieldSelector: "metadata.name=db"})
 	s.must(err)
 	defer changes.Stop()
@@ -63,25 +70,66 @@ func checkDemo(s *scene, _ string) {
 	s.Logf("%s", out)
 	s.must(err)
 
-	var old string
+	var first map[string][]byte
 	select {
-	case first := <-changes.ResultChan():
-		secret, ok := first.Object.(*corev1.Secret)
+	case created := <-changes.ResultChan():
+		secret, ok := created.Object.(*corev1.Secret)
 		if !ok {
-			s.Fatalf("the watch of Secret db gave %v", first)
+			s.Fatalf("the watch of Secret db gave %v", created)
 		}
-		old = watchFor(string(secret.Data["password"]))
+		first = secret.Data
 	case <-time.After(patience):
 		s.Fatal("Secret db was never made")
 	}
-	current, role := watchFor(s.secretData("db")["password"]), s.namespace+"-app"
+	live := s.secretData("db")
+	old, current := string(first["password"]), live["password"]
+	if len(old) != 32 || len(current) != 32 {
+		s.Fatalf("the passwords have %d and %d characters, want 32", len(old), len(current))
+	}
+	s.logsIn(live["DATABASE_URL"])
+	s.isRefused(string(first["DATABASE_URL"]))
+
+	response, err := http.Get("http://" + s.podsOf("tally")[0].Status.PodIP + ":8080/api")
+	s.must(err)
+	var count logins.Count
+	s.must(errors.Join(json.NewDecoder(response.Body).Decode(&count), response.Body.Close()))
+	if count.Failed > 0 || count.Users[s.namespace+"_a"] == 0 || count.Users[s.namespace+"_b"] == 0 ||
+		!strings.Contains(string(out), fmt.Sprintf(" %d logins tried, 0 failed", count.Tried)) {
+		s.Errorf("the logins were %+v, want some as each user, none failed, and the demo to say so", count)
+	}
+	state := s.object(defaultBucket, s.stateKey("db"))
+	if len(regexp.MustCompile(`"password_wo_version":\s*"2"`).FindAllString(state, -1)) != 2 || !strings.Contains(string(out), "went from 1 to 2") {
+		s.Errorf("each password_wo_version did not go from 1 to 2; the state is %s", state)
+	}
+	for _, value := range []string{old, current, os.Getenv("PGPASSWORD"), os.Getenv("AWS_SECRET_ACCESS_KEY")} {
+		if strings.Contains(state+string(out), value) {
+			s.Error("a password is in the state or in the demo's output")
+		}
+	}
+	s.hasTags(s.stateKey("db"), "db", v1alpha1.ObjectTags{"team": "platform"})
+	s.hasHistory("Apply Change Succeeded", "Apply Rotation Succeeded", "Apply Rotation Succeeded")
+}
+
+func checkPasswordExample(s *scene, manifest string) {
+	role := s.namespace + "-app"
+	s.putPostgresAdmin()
+	s.create(&corev1.ConfigMap{ObjectMeta: s.meta("db"), Data: map[string]string{"name": role}})
+	s.kubectl(manifest, "apply", "--filename=-")
+	s.inEffect("db", 1)
+	s.delivered("db", "var.password", 1)
+	old := watchFor(s.secretData("db")["password"])
+	s.must(s.logInToPostgres(role, old))
+	s.requestRotation("db")
+	s.inEffect("db", 2)
+	s.delivered("db", "var.password", 2)
+	current := watchFor(s.secretData("db")["password"])
 	if len(old) != 32 || len(current) != 32 {
 		s.Fatalf("the passwords have %d and %d characters, want 32", len(old), len(current))
 	}
 
 	s.must(s.logInToPostgres(role, current))
 	const invalidPassword = "28P01"
-	err = s.logInToPostgres(role, old)
+	err := s.logInToPostgres(role, old)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != invalidPassword {
 		s.Errorf("logging in with the old password gave %v, want a refusal", err)
 	}
@@ -91,12 +139,12 @@ func checkDemo(s *scene, _ string) {
 		s.Error("Secrets Manager does not hold the new password")
 	}
 	state := s.object(defaultBucket, s.stateKey("db"))
-	if !regexp.MustCompile(`"secret_string_wo_version":\s*2\b`).MatchString(state) || !strings.Contains(string(out), "went from 1 to 2") {
+	if !regexp.MustCompile(`"secret_string_wo_version":\s*2\b`).MatchString(state) {
 		s.Errorf("secret_string_wo_version did not go from 1 to 2; the state is %s", state)
 	}
 	for _, value := range []string{old, current, os.Getenv("PGPASSWORD"), os.Getenv("AWS_SECRET_ACCESS_KEY")} {
-		if strings.Contains(state+string(out), value) {
-			s.Error("a password is in the state or in the demo's output")
+		if strings.Contains(state, value) {
+			s.Error("a password is in the state")
 		}
 	}
 	s.hasTags(s.stateKey("db"), "db", v1alpha1.ObjectTags{"team": "platform", "object:type": "state"})
@@ -150,11 +198,7 @@ func checkEphemeralExample(s *scene, manifest string) {
 		s.must(admin.QueryRow(s.Context(), "select coalesce(max(rolpassword), '') from pg_authid where rolname = 'reporting'").Scan(&stored))
 		return stored
 	}
-	credentials := map[string]string{"PGSSLMODE": "disable", "PGPASSWORD": watchFor(os.Getenv("PGPASSWORD"))}
-	for _, name := range []string{"PGHOST", "PGPORT", "PGUSER"} {
-		credentials[name] = os.Getenv(name)
-	}
-	s.putSecret("postgres", credentials)
+	s.putPostgresAdmin()
 
 	s.kubectl(manifest, "apply", "--filename=-")
 	s.delivered("reporting", "ephemeral.random_password.reporting", 1)

@@ -49,6 +49,8 @@ var suite struct {
 	canaries   []string
 	// outputs maps the canaries that are sensitive outputs to the only Secrets that may hold them.
 	outputs map[string]*regexp.Regexp
+	// inEnvironment has the canaries that a test's own pods take through their environment.
+	inEnvironment map[string]bool
 }
 
 // beforeSuite and afterSuite hold the checks that span all tests.

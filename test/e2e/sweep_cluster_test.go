@@ -112,7 +112,7 @@ func sweptPartOf(secret *unstructured.Unstructured) (_ *unstructured.Unstructure
 	}
 	secret = secret.DeepCopy()
 	unstructured.RemoveNestedField(secret.Object, "data")
-	if !strings.HasPrefix(secret.GetName(), names.Staging("")) {
+	if !strings.HasPrefix(secret.GetName(), "silken-") {
 		unstructured.RemoveNestedField(secret.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
 	return secret, nil

@@ -148,8 +148,7 @@ func (l *leakSearch) sweepDirectory(place, dir string, since time.Time) error {
 		switch {
 		case err != nil:
 		case entry.IsDir():
-			var mount syscall.Statfs_t
-			if err = syscall.Statfs(path, &mount); err == nil && mount.Type == tmpfsMagic {
+			if inMemory(path) {
 				return filepath.SkipDir
 			}
 		case entry.Type().IsRegular():
@@ -159,10 +158,16 @@ func (l *leakSearch) sweepDirectory(place, dir string, since time.Time) error {
 	})
 }
 
+// inMemory is true of a Secret's volume, and of the single file that a subPath mounts from one.
+func inMemory(path string) bool {
+	var mount syscall.Statfs_t
+	return syscall.Statfs(path, &mount) == nil && mount.Type == tmpfsMagic
+}
+
 func (l *leakSearch) sweepFile(place, path string, since time.Time) error {
 	// Unlike the time of modification, the time of change cannot be set back.
 	var stat syscall.Stat_t
-	if err := syscall.Lstat(path, &stat); err != nil || stat.Ctim.Sec < since.Unix()-1 {
+	if err := syscall.Lstat(path, &stat); err != nil || stat.Ctim.Sec < since.Unix()-1 || inMemory(path) {
 		return err
 	}
 	data, err := os.ReadFile(path)

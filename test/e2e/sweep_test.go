@@ -24,6 +24,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/test/probe"
@@ -44,6 +45,9 @@ const (
 	onLogDisk        = "log files"
 )
 
+// containerSpecs is the file in which containerd keeps each container's environment.
+const containerSpecs = "/io.containerd.metadata.v1.bolt/meta.db"
+
 func init() {
 	beforeSuite = append(beforeSuite, startWitness)
 	afterSuite = append(afterSuite, sweepForCanaries)
@@ -58,7 +62,8 @@ func sweepForCanaries(ctx context.Context) error {
 	}
 	maps.DeleteFunc(search.found, func(seen sighting, _ bool) bool {
 		home := suite.outputs[seen.value]
-		return home != nil && seen.place == inSecrets && home.MatchString(seen.item)
+		inContainerSpec := suite.inEnvironment[seen.value] && seen.place == onContainerdDisk && strings.HasSuffix(seen.item, containerSpecs)
+		return inContainerSpec || (home != nil && seen.place == inSecrets && home.MatchString(seen.item))
 	})
 	fmt.Printf("canary sweep: %d leaks of %d values, in %s; searched %s\n", len(search.found), len(values), time.Since(began).Round(time.Second), search.summary())
 	if flag.Lookup("test.run").Value.String() != "" {
@@ -78,6 +83,59 @@ func (s *scene) watchForOutput(value, workspace, outputSecret string) string {
 	suite.outputs[value] = regexp.MustCompile(fmt.Sprintf(`^Secret %s/(%s|%s-\d+-runner) `, s.namespace, outputSecret, workspace))
 	suite.Unlock()
 	return watchFor(value)
+}
+
+// watchForValues adds to the sweep every value that is ever in a slot, a candidate, or any other Secret of a rotation.
+func (s *scene) watchForValues() {
+	s.Helper()
+	s.onEachSecret(func(secret *corev1.Secret) {
+		for _, key := range []string{"password", "a", "b"} {
+			if value := secret.Data[key]; len(value) > 0 {
+				watchFor(string(value))
+			}
+		}
+	})
+}
+
+// exemptEnvironment is for a scene whose own pods take Secret db through their environment. What that Secret
+// has may be in containerSpecs, which is not Silken's doing, and still nowhere else.
+func (s *scene) exemptEnvironment() {
+	s.Helper()
+	s.onEachSecret(func(secret *corev1.Secret) {
+		if secret.Name == "db" {
+			suite.Lock()
+			defer suite.Unlock()
+			if suite.inEnvironment == nil {
+				suite.inEnvironment = map[string]bool{}
+			}
+			suite.inEnvironment[string(secret.Data["password"])] = true
+		}
+	})
+}
+
+// onEachSecret shows see the scene's Secrets as they are, and then each revision until the test ends.
+func (s *scene) onEachSecret(see func(*corev1.Secret)) {
+	s.Helper()
+	changes, err := bed.clientset.CoreV1().Secrets(s.namespace).Watch(context.Background(), metav1.ListOptions{ResourceVersion: "0"})
+	s.must(err)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for event := range changes.ResultChan() {
+			if secret, ok := event.Object.(*corev1.Secret); ok {
+				see(secret)
+			}
+		}
+	}()
+	s.Cleanup(func() {
+		select {
+		case <-ended:
+			s.Error("the watch of Secrets ended early, so the sweep may lack values")
+		default:
+			changes.Stop()
+			<-ended
+		}
+	})
 }
 
 func sweepEverywhere(ctx context.Context, since time.Time, values ...string) (*leakSearch, error) {
