@@ -148,6 +148,20 @@ func (c *Config) Selects(sink Sink, variable string) bool {
 	})
 }
 
+// TriggeredBy lists the resources whose replace_triggered_by depends on a root variable.
+func (c *Config) TriggeredBy(variable string) (addresses []string) {
+	for _, call := range c.calls {
+		for name, resource := range call.dir.resources {
+			r := newRoute(nil)
+			if r.enterMeta(place{call, resource}, "replace_triggered_by"); variable != "" && r.uses(variable) {
+				addresses = append(addresses, call.prefix+name)
+			}
+		}
+	}
+	slices.Sort(addresses)
+	return addresses
+}
+
 // mergesNumbers reports whether an operation can give one result for two numbers.
 func mergesNumbers(node hclsyntax.Node) bool {
 	if e, ok := node.(*hclsyntax.BinaryOpExpr); ok {

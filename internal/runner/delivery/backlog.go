@@ -14,7 +14,7 @@ import (
 type backlog struct {
 	// delivering are the sinks that have been due a value during this Run.
 	delivering []module.Sink
-	// driven are the instances that have stood in for the sinks of an untraced source.
+	// driven are the instances through which a versionVariable has been delivering a value.
 	driven []string
 	// addresses is nil until it is known.
 	addresses map[string]bool

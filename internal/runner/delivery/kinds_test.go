@@ -140,6 +140,27 @@ func TestAVersionVariableDeliversAValueWithNoSink(t *testing.T) {
 	})
 }
 
+func TestARotationLeavesOutNoProvisionerThatItsVersionDrives(t *testing.T) {
+	next, gated := renew("var.script"), applied(under(v1alpha1.ApprovalManual), rotations(v1alpha1.ApprovalAuto))
+	beside := applied(provisioner, with("t.sink", block{source: "var.script"}))
+	triggered := func(by string) twist {
+		return applied(with("t.then", block{source: "var.script", untraced: true, trigger: by}))
+	}
+	fails := func(address string) twist {
+		return func(w *world) { next(w); apart(w); at(address, taints)(w); firstTry(w) }
+	}
+	taintOther := func(w *world) { w.stored["t.other"] = attributes{ID: "id", Version: 1, Tainted: true} }
+	tell(t, "var.script", map[string]story{
+		"beside a sink":             {twists: []twist{beside, gated, fails("t.script")}, want: "|t.script||2"},
+		"with a newer value":        {twists: []twist{beside, gated, fails("t.script"), next}, want: "|t.script t.sink||3"},
+		"one that has gone":         {twists: []twist{beside, gated, fails("t.script"), vanish("t.script")}, want: "|t.script||2"},
+		"one that a sink triggers":  {twists: []twist{beside, triggered("t.sink"), gated, fails("t.then")}, want: "|t.then||2"},
+		"a trigger with no sink":    {twists: []twist{provisioner, triggered("t.script"), gated, fails("t.then")}, want: "|t.then||2"},
+		"but what else is tainted":  {twists: []twist{beside, gated, taintOther, fails("t.script")}, want: "|t.script||2"},
+		"it waits if inputs differ": {twists: []twist{beside, gated, fails("t.script"), changed}, want: "RotationBlocked||t.script|0", says: "t.script"},
+	})
+}
+
 func TestAPasswordThatAProviderLogsInWithIsWrittenFirst(t *testing.T) {
 	manual, auto := under(v1alpha1.ApprovalManual), rotations(v1alpha1.ApprovalAuto)
 	strictly := func(w *world) { w.spec.Configuration.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse} }

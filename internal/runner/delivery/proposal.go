@@ -69,11 +69,10 @@ func (g *gatekeeper) draft(ctx context.Context, scope tofu.Scope) (_ *proposal, 
 			continue
 		}
 		g.backlog.delivering = append(g.backlog.delivering, s.Sinks...)
-		if s.Untraced() && !scope.RefreshOnly && len(scope.Targets) == 0 {
-			if plan.driven[s.Name], err = g.findDriven(ctx, scope, s, plan.Plan); err != nil {
+		if s.OwnVersion && !scope.RefreshOnly && len(scope.Targets) == 0 {
+			if err := g.noteDriven(ctx, scope, s, plan); err != nil {
 				return nil, err
 			}
-			g.backlog.driven = append(g.backlog.driven, plan.driven[s.Name]...)
 		}
 	}
 	switch {
@@ -87,6 +86,26 @@ func (g *gatekeeper) draft(ctx context.Context, scope tofu.Scope) (_ *proposal, 
 	return plan, err
 }
 
+// noteDriven keeps what a source's versionVariable drives out of the backlog.
+func (g *gatekeeper) noteDriven(ctx context.Context, scope tofu.Scope, source rotation.Source, plan *proposal) error {
+	// Beside sinks, only a provisioner can take the value, and that runs at creation. Only a rotation could leave it out.
+	creates := plan.Creates()
+	if !source.Untraced() && (g.order.Run.Spec.Type != v1alpha1.RunRotate || len(creates) == 0) {
+		return nil
+	}
+	driven, err := g.findDriven(ctx, scope, source, plan.Plan)
+	if err != nil {
+		return err
+	}
+	if source.Untraced() {
+		plan.driven[source.Name] = driven
+	} else {
+		driven = slices.DeleteFunc(driven, func(address string) bool { return !slices.Contains(creates, address) })
+	}
+	g.backlog.driven = append(g.backlog.driven, driven...)
+	return nil
+}
+
 // findDriven compares the plan with one at a neighbouring version, since only the engine knows what a variable reaches.
 func (g *gatekeeper) findDriven(ctx context.Context, scope tofu.Scope, source rotation.Source, plan *gate.Plan) ([]string, error) {
 	g.Reporter.Say("finding what the version of %s drives", source.Name)
@@ -98,7 +117,14 @@ func (g *gatekeeper) findDriven(ctx context.Context, scope tofu.Scope, source ro
 	if err != nil {
 		return nil, err
 	}
-	return plan.Differences(neighbour), nil
+	driven := plan.Differences(neighbour)
+	for _, change := range plan.Changes {
+		// One that is tainted or missing is made at any version, and no attribute of it shows what triggers it.
+		if change.Creates && slices.Contains(source.Triggered, change.Resource) && !slices.Contains(driven, change.Address) {
+			driven = append(driven, change.Address)
+		}
+	}
+	return driven, nil
 }
 
 // planWith makes a trial plan at other counts, and puts the record's back.

@@ -46,6 +46,8 @@ type block struct {
 	follows string
 	// triggeredBy names a resource whose replacing by -replace replaces this one too.
 	triggeredBy string
+	// trigger names a resource whose every change replaces this one, which has no version of its own.
+	trigger string
 }
 
 type attributes struct {
@@ -156,6 +158,9 @@ func (w *world) attempt() error {
 func (w *world) source(name string) rotation.Source {
 	source := rotation.Source{Source: module.Source{Name: name}, Fingerprint: w.fingerprint(name), OwnVersion: w.versioned[name], Routes: map[string]string{}}
 	for _, address := range slices.Sorted(maps.Keys(w.blocks)) {
+		if w.blocks[w.blocks[address].trigger].source == name {
+			source.Triggered = append(source.Triggered, address)
+		}
 		if sink := (module.Sink{Address: address, Attribute: "value_wo", Companion: "version"}); w.blocks[address].source == name && !w.blocks[address].untraced {
 			source.Routes[rotation.Key(sink)] = w.routes[address]
 			source.Sinks = append(source.Sinks, sink)
@@ -191,6 +196,9 @@ func (w *world) stale() (addresses []string) {
 
 func (w *world) wanted(address string) attributes {
 	b := w.blocks[address]
+	if b.trigger != "" {
+		return attributes{ID: "id"}
+	}
 	if b.follows != "" {
 		return attributes{ID: "id", Version: max(1, w.stored[b.follows].Version)}
 	}
@@ -244,7 +252,8 @@ func (w *world) changes(scope tofu.Scope) map[string]tofu.Action {
 		case scope.Destroy || !w.targeted(scope, address):
 		case !exists:
 			changes[address] = tofu.Create
-		case was.Tainted || slices.Contains(scope.Replace, address) || slices.Contains(scope.Replace, b.triggeredBy):
+		case was.Tainted || slices.Contains(scope.Replace, address) || slices.Contains(scope.Replace, b.triggeredBy),
+			b.trigger != "" && prior[b.trigger] != w.wanted(b.trigger):
 			changes[address] = tofu.Replace
 		case was == w.wanted(address):
 		case b.replaced && was.Version != w.wanted(address).Version:

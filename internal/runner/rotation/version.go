@@ -27,6 +27,8 @@ type Source struct {
 	Live []module.Sink
 	// OwnVersion is true if the module takes the version through a variable, so that nothing is rewritten.
 	OwnVersion bool
+	// Triggered are the resources whose replace_triggered_by depends on that variable.
+	Triggered []string
 }
 
 // Exists reports whether state has an instance of any of the sinks.
