@@ -90,6 +90,11 @@ type Rotation struct {
 	// +listType=atomic
 	// +optional
 	Unwatched []string `json:"unwatched,omitempty"`
+
+	// Doubt names the ephemeral blocks that may read the value back from one of its sinks, where Silken cannot tell,
+	// and how to settle that. A new value does not reach what they feed.
+	// +optional
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // SourceValue identifies one value of a source without revealing it.

@@ -232,11 +232,18 @@ func setRotatable(status *v1alpha1.WorkspaceStatus, generation int64) {
 		Type: v1alpha1.RotatableCondition, Status: metav1.ConditionTrue, ObservedGeneration: generation,
 		Reason: string(v1alpha1.ReasonSucceeded), Message: "no sink is known that a new value could not reach",
 	}
-	var problems []string
+	var problems, doubts []string
 	for _, rotation := range status.Rotations {
 		if rotation.Problem != "" {
 			problems = append(problems, fmt.Sprintf("a new value of %s cannot reach %s", rotation.Source, rotation.Problem))
 		}
+		if rotation.Doubt != "" {
+			doubts = append(doubts, rotation.Doubt)
+		}
+	}
+	if len(doubts) > 0 {
+		rotatable.Status, rotatable.Reason = metav1.ConditionUnknown, string(v1alpha1.ReasonSinkNotRotatable)
+		rotatable.Message = condition.Cut(strings.Join(doubts, "; "), 4000)
 	}
 	if len(problems) > 0 {
 		rotatable.Status, rotatable.Reason = metav1.ConditionFalse, string(v1alpha1.ReasonSinkNotRotatable)

@@ -224,3 +224,15 @@ func TestARunnerThatMayHoldTheLockIsRememberedUntilAnApplySucceeds(t *testing.T)
 	end(v1alpha1.ReasonSucceeded, "d", v1alpha1.RunStatus{Phase: v1alpha1.RunSucceeded, Host: "b"}, inDoubt)
 	end(v1alpha1.ReasonSucceeded, "d", v1alpha1.RunStatus{Phase: v1alpha1.RunSucceeded, Host: "b", ApplyStarted: true})
 }
+
+func TestRotatableIsUnknownWhileAReaderOfAStoreIsInDoubt(t *testing.T) {
+	for want, rotation := range map[metav1.ConditionStatus]v1alpha1.Rotation{
+		metav1.ConditionTrue: {}, metav1.ConditionUnknown: {Doubt: "cannot tell"}, metav1.ConditionFalse: {Doubt: "cannot tell", Problem: "t.r"},
+	} {
+		status := v1alpha1.WorkspaceStatus{Findings: v1alpha1.Findings{Rotations: []v1alpha1.Rotation{rotation}}}
+		setRotatable(&status, 1)
+		if got := status.Conditions[0]; got.Status != want || (got.Message == rotation.Doubt) != (want == metav1.ConditionUnknown) {
+			t.Errorf("with %+v: got %+v", rotation, got)
+		}
+	}
+}

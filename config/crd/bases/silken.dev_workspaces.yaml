@@ -3412,6 +3412,11 @@ spec:
                         version.
                       format: date-time
                       type: string
+                    doubt:
+                      description: |-
+                        Doubt names the ephemeral blocks that may read the value back from one of its sinks, where Silken cannot tell,
+                        and how to settle that. A new value does not reach what they feed.
+                      type: string
                     passedOver:
                       description: |-
                         PassedOver are the first 50 instances that keep an earlier value, because the module takes the version through

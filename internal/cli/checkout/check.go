@@ -25,6 +25,8 @@ const (
 	ReasonNotFollowed v1alpha1.Reason = "ModuleNotFollowed"
 	// ReasonUnwatched is for a sink whose value can change unnoticed.
 	ReasonUnwatched v1alpha1.Reason = "ValueUnwatched"
+	// ReasonUntraced is for an ephemeral block that may or may not read a store back.
+	ReasonUntraced v1alpha1.Reason = "ReaderUntraced"
 )
 
 // Report is the result of Check. Scripts depend on its JSON.
@@ -144,6 +146,9 @@ func (c *checker) checkSinks(sources []module.Source) {
 			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion, sink.Store}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
 				source.Sinks = append(source.Sinks, listed)
 			}
+		}
+		for _, doubt := range c.module.Doubts(traced, sources, c.given) {
+			c.add(false, ReasonUntraced, doubt)
 		}
 		c.Sources = append(c.Sources, source)
 	}

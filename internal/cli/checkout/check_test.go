@@ -73,6 +73,11 @@ func TestCheckReportsEveryProblemAndNoOther(t *testing.T) {
 				resource(`v_wo = ephemeral.s.r.v;v_wo_version = 1`)),
 			problems: []string{"SinkNotRotatable would not reach t.r.v_wo: ephemeral.s.r may be opened before s.w is written"},
 		},
+		"a store that may be read back": {
+			files: main(lines(`resource "s" "w" {;name = "n";v_wo = var.password;v_wo_version = 1;};ephemeral "s" "r" { name = lower("N") }`) +
+				resource(`v_wo = ephemeral.s.r.v;v_wo_version = 1`)),
+			warnings: []string{"ReaderUntraced cannot tell whether ephemeral.s.r reads var.password back from s.w"},
+		},
 		"version variable": {
 			files:  main(lines(`variable "n" { default = null }`) + resource(`v_wo = var.password;v_wo_version = var.n`)),
 			config: `ephemeralVars: [{name: password, versionVariable: "n"}]`,

@@ -142,6 +142,9 @@ func (s Secret) hang(parent *node, style text.Style) {
 	if len(s.Unwatched) > 0 {
 		source.child(style.Warn("cannot notice a change in " + cell(strings.Join(s.Unwatched, ", "))))
 	}
+	if s.Doubt != "" {
+		source.child(style.Warn(cell(s.Doubt)))
+	}
 	if s.Problem != "" {
 		source.child(style.Bad("cannot reach " + cell(s.Problem)))
 	}

@@ -46,6 +46,10 @@ type reader struct {
 	resourceType string
 }
 
+func (r reader) canRead(store Sink) bool {
+	return !store.Doubtful && (r.resourceType == store.Type || r.resourceType == store.ReadBy)
+}
+
 func (c *Config) readers() map[string]reader {
 	all := map[string]reader{}
 	for _, call := range c.calls {
@@ -112,7 +116,7 @@ func dependency(from, to *call, store string) string {
 
 // reads reports whether r is of a type that can read the store, and refers to it or names the same secret.
 func (c *Config) reads(r reader, store Sink) bool {
-	if store.Doubtful || r.resourceType != store.Type && r.resourceType != store.ReadBy {
+	if !r.canRead(store) {
 		return false
 	}
 	w := c.wiringsOf(store)[0]

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/module"
 )
@@ -77,6 +79,56 @@ func TestAValueIsTracedThroughAStoreAndNeedsItsReaderToComeAfter(t *testing.T) {
 		if found != (c.want != unrelated) || found && (sink.Store != "s.w" || !strings.HasSuffix(sink.Problem, c.want) || (c.want == ordered) != (sink.Problem == "")) {
 			t.Errorf("%s: got %+v, want %q", name, sink, c.want)
 		}
+	}
+}
+
+func TestAnUntracedReaderIsInDoubtUnlessItIsSureToNameAnotherSecret(t *testing.T) {
+	around := block(`resource "p" "x"`, `name = "db"`) + block(`resource "p" "y"`, `name = "other"`) + block(`data "p" "d"`, `name = var.db`) +
+		`resource "note" "n" {};data "q" "q" {};variable "db" {};variable "other" {};variable "unset" {};variable "usual" { default = "db" };`
+	given := map[string]cty.Value{"db": cty.StringVal("db"), "other": cty.StringVal("other"), "usual": cty.StringVal("other")}
+	for name, c := range map[string]struct {
+		store, reader string
+		doubt         bool
+	}{
+		"the name in a variable":       {`name = "db"`, `name = var.db`, true},
+		"a default that is overridden": {`name = var.usual`, `name = "other"`, true},
+		"another resource's value":     {`secret_id = p.x.id`, `secret_id = note.n.value`, true},
+		"another instance":             {`secret_id = p.x["a"].id`, `secret_id = p.x["b"].id`, false},
+		"in a function":                {`name = "db"`, `name = lower("DB")`, true},
+		"in an ARN":                    {`name = "db"`, `arn = "arn:aws:secretsmanager:r:1:secret:db-AbCdEf"`, true},
+		"the parent's name":            {`secret_id = p.x.id`, `secret_id = var.db`, true},
+		"the parent, looked up":        {`secret_id = p.x.id`, `secret_id = data.p.d.arn`, true},
+		"a name that is not known":     {`name = "db"`, `name = data.q.q.value`, true},
+		"ends that could meet":         {`name = "/a/${var.unset}"`, `name = "${data.q.q.value}/db"`, true},
+		"an unusual argument":          {`path = "db"`, `path = "db"`, true},
+		"one that is traced":           {`name = "db"`, `name = s.w.name`, false},
+		"another literal":              {`name = "db"`, `name = "db2"`, false},
+		"another value":                {`name = "db"`, `name = var.other`, false},
+		"another parent":               {`secret_id = p.x.id`, `secret_id = p.y.id`, false},
+		"not the parent's name":        {`secret_id = p.x.id`, `secret_id = var.other`, false},
+		"another beginning":            {`name = "/a/${var.unset}"`, `name = "/b/${var.unset}"`, false},
+		"another end":                  {`name = "${var.unset}/a"`, `name = "${var.unset}/b"`, false},
+		"another namespace":            {`name = "db";namespace = "db"`, `name = var.db;namespace = var.other`, false},
+		"another unusual argument":     {`path = "db"`, `path = "other"`, false},
+	} {
+		code := load(t, around+store(c.store)+reader(c.reader))
+		sources := Trace(code, &v1alpha1.Configuration{})
+		if got := code.Doubts(sources[len(sources)-1], sources, given); (len(got) > 0) != c.doubt {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+	code := load(t, around+store(`name = "db"`)+block(`ephemeral "s" "r"`, `name = var.db`))
+	if sources := Trace(code, &v1alpha1.Configuration{}); len(code.Doubts(sources[1], sources, given)) > 0 {
+		t.Error("a reader that feeds no sink is in doubt")
+	}
+}
+
+func TestAResourceIsTriggeredByAVariableOnlyThroughReplaceTriggeredBy(t *testing.T) {
+	code := load(t, `variable "v" {};resource "t" "fixed" {};`+block(`resource "t" "version"`, "input = var.v")+
+		block(`resource "t" "set"`, "lifecycle { replace_triggered_by = [t.version] }")+
+		block(`resource "t" "after"`, "depends_on = [t.version];lifecycle { replace_triggered_by = [t.fixed] }"))
+	if got := code.TriggeredBy("v"); !slices.Equal(got, []string{"t.set"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

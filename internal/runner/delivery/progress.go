@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/sinks"
@@ -39,6 +40,7 @@ func progressOf(kept *record.Record, sources []rotation.Source) (p Progress) {
 		}
 		passed := rotation.PassedOver(entry)
 		shown.PassedOver, shown.Unwatched = passed[:min(len(passed), contract.Listed)], s.Unwatched[:min(len(s.Unwatched), contract.Listed)]
+		shown.Doubt = condition.Cut(strings.Join(s.Doubts, "; "), 1000)
 		if entry.Delivered > 0 {
 			shown.DeliveredAt = &metav1.Time{Time: entry.DeliveredAt}
 		}

@@ -73,7 +73,8 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		order.Sources = append(order.Sources, rotation.Source{
 			Source: source, Fingerprint: prints[source.Name], Routes: routes, OwnVersion: entry.VersionVariable != "",
 			Unwatched: unwatched, HasNeighbour: rotation.HasNeighbour(source.Sinks, current), Triggered: m.Module.TriggeredBy(entry.VersionVariable),
-			Live: slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
+			Doubts: m.Module.Doubts(source, m.Traced, m.Given),
+			Live:   slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
 		})
 	}
 	return order, m.refuseUntracked(config, tracked)

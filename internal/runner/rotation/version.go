@@ -21,6 +21,8 @@ type Source struct {
 	Routes map[string]string
 	// Unwatched names what the sinks' values are built from and no route covers.
 	Unwatched []string
+	// Doubts are those of module.Config.Doubts.
+	Doubts []string
 	// HasNeighbour is what the function of that name says.
 	HasNeighbour bool
 	// Live are the sinks that have an instance in state.
