@@ -160,7 +160,8 @@ func summarize(run *v1alpha1.Run, before *v1alpha1.RunSummary) *v1alpha1.RunSumm
 	if run.Spec.Operation != nil {
 		summary.Operation = run.Spec.Operation.Token
 	}
-	if plan := run.Status.Plan; plan != nil && summary.Phase == v1alpha1.RunHeld {
+	// A rehearsal that passed with no approval has no plan that a person could approve, or take the approval back from.
+	if plan := run.Status.Plan; plan != nil && summary.Phase == v1alpha1.RunHeld && (reason != v1alpha1.ReasonAwaitingOthers || plan.ID == run.Spec.ApprovedPlan) {
 		summary.PlanID = plan.ID
 	}
 	if summary.Phase == v1alpha1.RunFailed {

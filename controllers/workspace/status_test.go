@@ -236,3 +236,27 @@ func TestRotatableIsUnknownWhileAReaderOfAStoreIsInDoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestARehearsalStandsOnlyWhileTheApprovalThatItTookDoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		// given is the approval when the rehearsal began, and now the present one. Its plan is p2.
+		given, now string
+		stands     bool
+	}{
+		"it needed none":           {"", "", true},
+		"an old one is removed":    {"p1", "", true},
+		"it is still approved":     {"p2", "p2", true},
+		"the approval is removed":  {"p2", "", false},
+		"another plan is approved": {"p2", "p3", false},
+	} {
+		run := secondRun(v1alpha1.RunApply, plans, endedAs(v1alpha1.RunHeld, v1alpha1.ReasonAwaitingOthers))
+		run.Spec.ApprovedPlan, run.Spec.Rehearsal = c.given, true
+		f := converged()
+		f.current.digest, f.current.values = run.Spec.Digest, []v1alpha1.SourceValue{{Source: "var.password", Fingerprint: "f"}}
+		f.ws.Annotations = map[string]string{v1alpha1.ApproveAnnotation: c.now}
+		absorb(f.ws, run)
+		if d := decide(f); (d.start == "") != c.stands || (len(rehearsed(f, d)) > 0) != c.stands {
+			t.Errorf("%s: got %+v", name, d)
+		}
+	}
+}

@@ -113,6 +113,11 @@ func awaitGate(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) decis
 		if last.Reason == v1alpha1.ReasonDriftDetected && !f.candidateFor(track).rotated {
 			d.verdict = upToDate(f.ws)
 		}
+	case v1alpha1.ReasonAwaitingOthers:
+		// With its approval gone, the real Run would be held while the others write.
+		if last.PlanID != "" && last.PlanID != approval(f.ws) {
+			return startRun(f, track, v1alpha1.CauseApproval)
+		}
 	case v1alpha1.ReasonWindowClosed:
 		closed, until, err := schedule.Closed(f.ws.Spec.Windows, track == v1alpha1.RunRotate, f.now)
 		if err == nil && !closed {
