@@ -34,6 +34,10 @@ type SecretRotationStatus struct {
 	// +optional
 	ActiveSlot string `json:"activeSlot,omitempty"`
 
+	// Unswitched is true while the live Secret has the credential from before the slots, whose data is neither slot's.
+	// +optional
+	Unswitched bool `json:"unswitched,omitempty"`
+
 	// Renewal is the slot that is getting a new value, to be switched to or to retire its old one.
 	// +optional
 	Renewal *Renewal `json:"renewal,omitempty"`

@@ -1,6 +1,7 @@
 package secretrotation
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -19,7 +20,7 @@ func compose(rotation *v1alpha1.SecretRotation, live *corev1.Secret, keys map[st
 	spec, ref := rotation.Spec, *rotation.Spec.SecretKeyRef
 	next := editable(live, metav1.ObjectMeta{Namespace: rotation.Namespace, Name: ref.Name})
 	if keys != nil {
-		if old := next.Data[ref.Key]; len(old) > 0 && spec.PreviousKey != "" {
+		if old := next.Data[ref.Key]; len(old) > 0 && spec.PreviousKey != "" && !bytes.Equal(old, keys[ref.Key]) {
 			next.Data[spec.PreviousKey] = old
 		}
 		for _, key := range slotKeys(spec) {

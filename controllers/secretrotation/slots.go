@@ -13,8 +13,8 @@ type slot struct {
 	name string
 	// print is the fingerprint of its value, empty if it has none.
 	print string
-	// hasLiveData is true if the live Secret has the slot's data, such as its user name.
-	hasLiveData bool
+	// hasLiveData is true if the live Secret has the slot's other keys, such as its user name, and foreign if it has others in their place.
+	hasLiveData, foreign bool
 	// mintedFor is the last token for which its resource was replaced.
 	mintedFor string
 	// obstacle says why it could not be renewed by itself.
@@ -53,8 +53,7 @@ func (d *decision) advanceSlots() {
 	d.findActive()
 	d.fillSlots()
 	switch active := d.slot(d.status.ActiveSlot); {
-	case active.print != "" && active.print != d.livePrint && (d.minted() || (d.livePrint == "" && active.print == d.status.Fingerprint)):
-		// The Secret has been lost, or the resource has been made anew.
+	case d.lacks(active):
 		d.action, d.from = publish, active.name
 	case !d.status.Generating:
 		if d.renewed() && d.allDelivered() {
@@ -69,6 +68,19 @@ func (d *decision) advanceSlots() {
 	}
 }
 
+// lacks reports whether the live Secret must get the active slot's keys again: because it has been lost,
+// the resource has been made anew, or something has changed a user name.
+func (d *decision) lacks(active slot) bool {
+	d.status.Unswitched = d.status.Unswitched && !active.hasLiveData
+	switch {
+	case active.print == "" || d.refusal != nil:
+		return false
+	case active.print == d.livePrint:
+		return !active.hasLiveData && !d.status.Unswitched
+	}
+	return d.minted() || (d.livePrint == "" && active.print == d.status.Fingerprint)
+}
+
 // findActive believes the live Secret before it believes status, since the slot in use must never be renewed.
 // A generated slot adopts a value that neither has. A minted one cannot, so none is active until the first switch.
 func (d *decision) findActive() {
@@ -79,7 +91,8 @@ func (d *decision) findActive() {
 	if len(candidates) == 0 || slices.ContainsFunc(candidates, func(s slot) bool { return s.name == d.status.ActiveSlot }) {
 		return
 	}
-	d.status.ActiveSlot = candidates[max(0, slices.IndexFunc(candidates, func(s slot) bool { return s.hasLiveData }))].name
+	found := candidates[max(0, slices.IndexFunc(candidates, func(s slot) bool { return !s.foreign }))]
+	d.status.ActiveSlot, d.status.Unswitched = found.name, d.status.ActiveSlot == "" && found.foreign && !d.minted()
 	if replaced := d.status.Replaced; replaced != nil && replaced.Slot == d.status.ActiveSlot {
 		replaced.Slot = d.idle().name
 	}
@@ -153,14 +166,14 @@ func (d *decision) switchSlots() {
 		replaced = &v1alpha1.Replaced{Slot: from, Since: *d.status.LastRotationTime}
 	}
 	d.complete(to.print)
-	d.status.ActiveSlot, d.status.Renewal, d.status.Replaced = to.name, nil, replaced
+	d.status.ActiveSlot, d.status.Renewal, d.status.Replaced, d.status.Unswitched = to.name, nil, replaced, false
 }
 
 // forgetSlots drops what status says of slots that the spec no longer has, and a rotation that began without them.
 func (d *decision) forgetSlots() {
 	status := &d.status
 	if d.slot(status.ActiveSlot).name == "" {
-		status.ActiveSlot = ""
+		status.ActiveSlot, status.Unswitched = "", false
 	}
 	if status.Replaced != nil && d.slot(status.Replaced.Slot).name == "" && (len(d.slots) > 0 || !d.hasPrevious) {
 		status.Replaced = nil

@@ -26,10 +26,14 @@ func observeSlots(ctx context.Context, secrets *secretsOnce, seen *observation, 
 		found, keys := slot{name: spec.Name, hasLiveData: true}, map[string][]byte{}
 		for name, text := range spec.Data {
 			keys[name] = []byte(text)
-			found.hasLiveData = found.hasLiveData && bytes.Equal(live.Data[name], keys[name])
 		}
 		if err := readSlot(ctx, secrets, rotation, spec, keys); err != nil {
 			return err
+		}
+		for name, value := range keys {
+			if name != rotation.Spec.SecretKeyRef.Key && !bytes.Equal(live.Data[name], value) {
+				found.hasLiveData, found.foreign = false, found.foreign || len(live.Data[name]) > 0
+			}
 		}
 		if value := keys[rotation.Spec.SecretKeyRef.Key]; len(value) > 0 {
 			found.print = key.Fingerprint(rotation.Spec.SecretKeyRef.Key, secret.New(string(value)))

@@ -120,7 +120,7 @@ func (d *decision) rewriteIfDue() {
 	case request != "":
 		d.rewrite, d.status.LastHandledRewrite = request, request
 		d.announce(corev1.EventTypeNormal, eventRewriting, "Writing version %d again, because it was requested", d.status.Version)
-	case v != nil && v.FinishedAt != nil && !v.Passed && d.rewritten != checkToken(v):
+	case !d.spec.Suspend && v != nil && v.FinishedAt != nil && !v.Passed && d.rewritten != checkToken(v):
 		d.rewrite = checkToken(v)
 		d.announce(corev1.EventTypeWarning, eventRewriting, "Writing version %d again, because it does not log in: %s", d.status.Version, v.Problem)
 	}

@@ -913,6 +913,10 @@ spec:
                   was asked for.
                 format: int64
                 type: integer
+              unswitched:
+                description: Unswitched is true while the live Secret has the credential
+                  from before the slots, whose data is neither slot's.
+                type: boolean
               verification:
                 description: Verification is the latest check.
                 properties:

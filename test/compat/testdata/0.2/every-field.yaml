@@ -62,6 +62,7 @@ status:
   step: RollingBack
   stepStartedAt: "2026-12-01T03:15:09Z"
   activeSlot: b
+  unswitched: true
   replaced: {slot: a, since: "2026-11-01T03:00:04Z"}
   switchedAt: "2026-12-01T03:00:08Z"
   rollback: {requested: true, message: Asked for by kubectl-annotate, time: "2026-12-01T03:15:09Z"}
