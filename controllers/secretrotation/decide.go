@@ -2,6 +2,7 @@ package secretrotation
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -148,6 +149,9 @@ func (d *decision) prepare() {
 		d.wakeWithin(recheck)
 	case preparing:
 		d.action, d.turningPoint, d.status.Step = release, true, v1alpha1.StepDelivering
+	case unproven && d.otherDelivering != "":
+		d.held = append(d.held, fmt.Sprintf("SecretRotation %q must first finish delivering through the same Workspaces", d.otherDelivering))
+		d.wakeWithin(recheck)
 	case unproven:
 		d.action, d.turningPoint, d.status.Step = propose, true, v1alpha1.StepPreparing
 	default:

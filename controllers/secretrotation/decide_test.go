@@ -120,6 +120,7 @@ func TestTheNextStepFollowsFromTheFacts(t *testing.T) {
 		"a window holds several writers":          {[]change{requested, another, closed}, outcome{"RotationHeld", wait, 3, 0, 0, recheck}},
 		"a lone gate needs no rehearsal":          {[]change{begun, gated, closed}, outcome{"Delivering", stage, 3, 4, 0, 0}},
 		"one among others does":                   {[]change{begun, gated, another}, outcome{"Delivering", propose, 3, 4, 0, 0}},
+		"but not while it would stop another":     {[]change{begun, gated, another, func(f *facts) { f.otherDelivering = "b" }}, outcome{"RotationHeld", wait, 3, 4, 0, recheck}},
 		"and nothing is staged before it":         {[]change{preparing, gated, another}, outcome{"Delivering", wait, 3, 4, 0, recheck}},
 		"the rehearsed value is staged":           {[]change{preparing, gated, rehearsed, another}, outcome{"Delivering", release, 3, 4, 0, 0}},
 		"unless a writer fails meanwhile":         {[]change{preparing, gated, rehearsed, another, failing}, outcome{"RotationHeld", wait, 3, 4, 0, 0}},

@@ -44,6 +44,8 @@ type facts struct {
 	sourceVersion int64
 	// othersPreparing is true if another SecretRotation's rehearsals keep one of the recipients from applying.
 	othersPreparing bool
+	// otherDelivering names a SecretRotation that a rehearsal would stop half-way.
+	otherDelivering string
 
 	checkPod       checkPod
 	checkLeftovers bool
@@ -113,7 +115,7 @@ func (r *Reconciler) observeKey(ctx context.Context, seen *observation, siblings
 	} else if seen.recipients, err = keyRecipients(ctx, seen.secrets, seen.facts, siblings, workspaces); err != nil {
 		return err
 	}
-	if seen.othersPreparing, err = r.othersPreparing(ctx, seen.rotation); err != nil {
+	if err := r.observeOthers(ctx, &seen.facts); err != nil {
 		return err
 	}
 	return r.observeCheck(ctx, seen)
@@ -178,18 +180,25 @@ func judgeLive(seen *observation) {
 	seen.rewritten = cmp.Or(seen.secrets.seen[ref.Name], live).Annotations[names.Rewrite(ref.Key)]
 }
 
-// othersPreparing looks for a rehearsal of another SecretRotation that is still due, and that one of this one's Workspaces waits for.
-func (r *Reconciler) othersPreparing(ctx context.Context, rotation *v1alpha1.SecretRotation) (bool, error) {
-	if rotation.Status.Step != v1alpha1.StepPreparing {
-		return false, nil
+// observeOthers looks for SecretRotations that are at work in one of this one's Workspaces, since a rehearsal stops all of a Workspace's writes.
+func (r *Reconciler) observeOthers(ctx context.Context, f *facts) error {
+	rotation := f.rotation
+	if !rotation.Status.Generating || f.stagedPrint != "" || len(f.slots) > 0 || len(f.writers()) < 2 {
+		return nil
 	}
 	var list v1alpha1.SecretRotationList
 	err := r.Reader.List(ctx, &list, client.InNamespace(rotation.Namespace))
-	shared := func(theirs v1alpha1.WorkspaceDelivery) bool {
-		return theirs.Rehearsal != "" && slices.ContainsFunc(rotation.Status.Workspaces, func(ours v1alpha1.WorkspaceDelivery) bool { return ours.Name == theirs.Name })
+	for _, other := range list.Items {
+		due := slices.ContainsFunc(other.Status.Workspaces, func(w v1alpha1.WorkspaceDelivery) bool { return w.Rehearsal == v1alpha1.RehearsalDue })
+		for _, theirs := range other.Status.Workspaces {
+			if other.Name == rotation.Name || !slices.ContainsFunc(f.writers(), func(ours recipient) bool { return ours.name == theirs.Name }) {
+				continue
+			}
+			f.othersPreparing = f.othersPreparing || (due && theirs.Rehearsal != "")
+			if other.Status.Step == v1alpha1.StepDelivering && !theirs.Delivered && len(other.Status.Workspaces) > 1 {
+				f.otherDelivering = other.Name
+			}
+		}
 	}
-	return slices.ContainsFunc(list.Items, func(other v1alpha1.SecretRotation) bool {
-		return other.Name != rotation.Name && slices.ContainsFunc(other.Status.Workspaces, shared) &&
-			slices.ContainsFunc(other.Status.Workspaces, func(w v1alpha1.WorkspaceDelivery) bool { return w.Rehearsal == v1alpha1.RehearsalDue })
-	}), err
+	return err
 }

@@ -1,2 +1,2 @@
-Run/keys-3: x
-Workspace/keys: x
+Run/keys-3: 7aa585e2770ab1b9623e9d91391a3d72
+Workspace/keys: 2e31b8413bdd872d081b8fb608e36ed5
