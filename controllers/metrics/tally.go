@@ -164,6 +164,6 @@ func (t *tally) ended(run *v1alpha1.Run) {
 
 // rotates reports whether a Run was started for a new value, or has delivered one.
 func rotates(run *v1alpha1.Run) bool {
-	return run.Spec.Cause == v1alpha1.CauseRotation || run.Spec.Type == v1alpha1.RunRotate ||
+	return run.Spec.Cause == v1alpha1.CauseRotation || run.Spec.Type == v1alpha1.RunRotate || run.Spec.Type == v1alpha1.RunRenew ||
 		slices.ContainsFunc(run.Status.Rotations, func(rotation v1alpha1.Rotation) bool { return deliveredBy(run, rotation) })
 }

@@ -144,7 +144,7 @@ func (f *rotationFollower) lookAtRuns(ctx context.Context, rotation *v1alpha1.Se
 		if err != nil && !apierrors.IsNotFound(err) {
 			return false, nil, err
 		}
-		if run == nil || (run.Spec.Cause != v1alpha1.CauseRotation && run.Spec.Type != v1alpha1.RunRotate) {
+		if run == nil || (run.Spec.Cause != v1alpha1.CauseRotation && run.Spec.Type != v1alpha1.RunRotate && run.Spec.Type != v1alpha1.RunRenew) {
 			continue
 		}
 		f.busyAt = time.Now()
