@@ -129,6 +129,10 @@ func (d *decision) retireAfter() time.Duration {
 
 // holders names what may still log in with the old slot's value.
 func (d *decision) holders() (named []string) {
+	if d.livePrint != d.status.Fingerprint {
+		// The pods were judged by a switch that the Secret no longer shows.
+		named = append(named, "a change to the Secret that has not rolled out")
+	}
 	for _, pod := range d.oldPods {
 		if pod.holds {
 			named = append(named, fmt.Sprintf("pod %q", pod.ObjectKey))

@@ -71,6 +71,9 @@ func rolling(f *facts) {
 	f.consumers = map[v1alpha1.Workload]consumer{api: {Workload: workloads.Workload{Rolling: true}}}
 }
 
+// putBack has the live Secret return to slot b.
+func putBack(f *facts) { f.livePrint = "X"; userOfB(f) }
+
 func justApproved(f *facts) {
 	condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "").Set(&f.rotation.Status.Conditions, 0)
 }
@@ -114,6 +117,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"a live value that fails is written again": {[]change{checked(corev1.PodFailed, 0)}, "VerifyFailed on a, rewrites"},
 		"unless suspended":                         {[]change{checked(corev1.PodFailed, 0), suspended}, "Suspended on a"},
 		"a minted one is rotated":                  {[]change{byResource, checked(corev1.PodFailed, time.Hour)}, "Delivering on a, Delivering, renewing b"},
+		"a Secret put back retires nothing yet":    {[]change{retiring, putBack, suspended}, "RetirementBlocked on b, Retiring"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
