@@ -86,6 +86,11 @@ func (d *decision) chooseCopies() {
 	d.status.PendingCopies = pending
 }
 
+// unwritten reports whether a copy, or a restart of its workloads, is still due.
+func (d *decision) unwritten(c copied) bool {
+	return c.stale || slices.Contains(d.rotation.Status.PendingCopies, c.id())
+}
+
 func (d *decision) copyProblems() (problems []string) {
 	for _, c := range d.copies {
 		if c.problem != "" {

@@ -74,7 +74,7 @@ func (d *decision) unrolled() (waiting []string, failed bool) {
 	}
 	note(d.consumers, func(w v1alpha1.Workload) bool { return slices.Contains(d.rotation.Status.PendingRestarts, w) }, "")
 	for _, c := range d.copies {
-		if c.problem != "" || c.stale || slices.Contains(d.rotation.Status.PendingCopies, c.id()) {
+		if c.problem != "" || d.unwritten(c) {
 			waiting = append(waiting, fmt.Sprintf("Secret %q", c.id()))
 		} else {
 			note(c.consumers, func(v1alpha1.Workload) bool { return false }, " in "+c.Namespace)
@@ -136,6 +136,11 @@ func (d *decision) holders() (named []string) {
 	for _, pod := range d.oldPods {
 		if pod.holds {
 			named = append(named, fmt.Sprintf("pod %q", pod.ObjectKey))
+		}
+	}
+	for _, c := range d.copies {
+		if d.unwritten(c) {
+			named = append(named, fmt.Sprintf("Secret %q", c.id()))
 		}
 	}
 	named = append(named, d.oldWorkspaces...)

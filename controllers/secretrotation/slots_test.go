@@ -74,6 +74,8 @@ func rolling(f *facts) {
 // putBack has the live Secret return to slot b.
 func putBack(f *facts) { f.livePrint = "X"; userOfB(f) }
 
+func staleCopy(f *facts) { f.copies = []copied{{stale: true}} }
+
 func justApproved(f *facts) {
 	condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "").Set(&f.rotation.Status.Conditions, 0)
 }
@@ -118,6 +120,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"unless suspended":                         {[]change{checked(corev1.PodFailed, 0), suspended}, "Suspended on a"},
 		"a minted one is rotated":                  {[]change{byResource, checked(corev1.PodFailed, time.Hour)}, "Delivering on a, Delivering, renewing b"},
 		"a Secret put back retires nothing yet":    {[]change{retiring, putBack, suspended}, "RetirementBlocked on b, Retiring"},
+		"nor does a copy that was put back":        {[]change{retiring, staleCopy}, "RetirementBlocked on a, Retiring"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
