@@ -44,6 +44,8 @@ func (d *decision) followConsumers() {
 		status.Step = v1alpha1.StepRestarting
 	case status.Step == "" && status.Renewal != nil:
 		status.Step = v1alpha1.StepRetiring
+	case d.rollbackRequest() != "":
+		// The steps below give up the value that it asks for.
 	case status.Step == v1alpha1.StepRestarting:
 		d.awaitRollout()
 	case status.Step == v1alpha1.StepRetiring:

@@ -22,12 +22,16 @@ func (d *decision) undoing() bool {
 	return d.status.Rollback != nil && d.status.Step != "" && d.status.Step != v1alpha1.StepRetiring
 }
 
+func (d *decision) rollbackRequest() string {
+	return d.token(v1alpha1.RollbackAnnotation, d.status.LastHandledRollback)
+}
+
 // rollBackIfDue only records the intent. The steps that follow are those of any rotation, with the earlier value.
 func (d *decision) rollBackIfDue() {
 	if d.completed || d.action == publish {
 		return
 	}
-	status, request := &d.status, d.token(v1alpha1.RollbackAnnotation, d.status.LastHandledRollback)
+	status, request := &d.status, d.rollbackRequest()
 	if status.Rollback != nil || d.livePrint == "" || (!status.Generating && status.Replaced == nil) {
 		d.ignore(request, &status.LastHandledRollback, "There is nothing to roll back: no rotation is in progress, and no earlier value is left")
 		return

@@ -121,6 +121,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"a minted one is rotated":                  {[]change{byResource, checked(corev1.PodFailed, time.Hour)}, "Delivering on a, Delivering, renewing b"},
 		"a Secret put back retires nothing yet":    {[]change{retiring, putBack, suspended}, "RetirementBlocked on b, Retiring"},
 		"nor does a copy that was put back":        {[]change{retiring, staleCopy}, "RetirementBlocked on a, Retiring"},
+		"a rollback comes before a retirement":     {[]change{retiring, undoAsked}, "RollingBack on a, RollingBack, renewing b"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
