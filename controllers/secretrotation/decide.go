@@ -119,7 +119,7 @@ func (d *decision) advanceGenerated() {
 		d.prepare()
 	case !d.allDelivered():
 		d.status.Step = v1alpha1.StepDelivering
-	case d.verified(d.stagedPrint):
+	case !d.abandons() && d.verified(d.stagedPrint):
 		d.action = publish
 		d.completeStaged()
 	}

@@ -57,6 +57,17 @@ func (d *decision) rollBackIfDue() {
 	d.announce(corev1.EventTypeWarning, string(v1alpha1.ReasonRollingBack), "Rolling back. %s", why)
 }
 
+// abandons reports whether a value that could be published is about to be rolled back instead.
+func (d *decision) abandons() bool {
+	return d.status.Rollback == nil && d.livePrint != "" && (d.rollbackRequest() != "" || d.unpublishable())
+}
+
+// unpublishable reports whether a Secret still refuses the value once rollbackAfter has passed.
+func (d *decision) unpublishable() bool {
+	return d.status.Generating && d.spec.RollbackAfter != nil && (d.status.Step == v1alpha1.StepDelivering || d.status.Step == v1alpha1.StepVerifying) &&
+		readyCondition(d.rotation).Reason == string(v1alpha1.ReasonPublishFailed) && d.lasted(d.spec.RollbackAfter.Duration)
+}
+
 // overrun says how the step has failed or taken too long, if rollbackAfter is set and it has.
 func (d *decision) overrun() string {
 	if d.spec.RollbackAfter == nil {
@@ -64,6 +75,8 @@ func (d *decision) overrun() string {
 	}
 	late, limit := d.lasted(d.spec.RollbackAfter.Duration), d.spec.RollbackAfter.Duration
 	switch step := d.status.Step; {
+	case d.unpublishable():
+		return fmt.Sprintf("After %s: %s", limit, readyCondition(d.rotation).Message)
 	case step == v1alpha1.StepDelivering && d.status.Generating && late && !d.awaitsApproval():
 		return fmt.Sprintf("After %s: %s", limit, cmp.Or(strings.Join(d.held, "; "), d.delivery(d.status.PendingVersion).Message))
 	case step == v1alpha1.StepVerifying && (late || d.checkFailed()):

@@ -62,7 +62,7 @@ func (d *decision) advanceSlots() {
 		d.followValue()
 	case d.holdSwitch() || !d.renewed() || !d.allDelivered():
 		d.status.Step = v1alpha1.StepDelivering
-	case d.verified(d.slot(d.status.Renewal.Slot).print):
+	case !d.abandons() && d.verified(d.slot(d.status.Renewal.Slot).print):
 		d.action, d.from = publish, d.status.Renewal.Slot
 		d.switchSlots()
 	}

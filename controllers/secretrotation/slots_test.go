@@ -76,6 +76,10 @@ func putBack(f *facts) { f.livePrint = "X"; userOfB(f) }
 
 func staleCopy(f *facts) { f.copies = []copied{{stale: true}} }
 
+func publishRefused(f *facts) {
+	condition.Retrying.Because(v1alpha1.ReasonPublishFailed, "").Set(&f.rotation.Status.Conditions, 0)
+}
+
 func justApproved(f *facts) {
 	condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "").Set(&f.rotation.Status.Conditions, 0)
 }
@@ -122,6 +126,9 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"a Secret put back retires nothing yet":    {[]change{retiring, putBack, suspended}, "RetirementBlocked on b, Retiring"},
 		"nor does a copy that was put back":        {[]change{retiring, staleCopy}, "RetirementBlocked on a, Retiring"},
 		"a rollback comes before a retirement":     {[]change{retiring, undoAsked}, "RollingBack on a, RollingBack, renewing b"},
+		"and before a switch":                      {[]change{renewing, slotRenewed, undoAsked}, "RollingBack on a, RollingBack"},
+		"a refused switch is tried again":          {[]change{renewing, slotRenewed, publishRefused}, "Progressing on b, Restarting, publishes b"},
+		"until rollbackAfter":                      {[]change{renewing, slotRenewed, publishRefused, givesUp}, "RollingBack on a, RollingBack"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
