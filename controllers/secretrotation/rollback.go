@@ -42,7 +42,7 @@ func (d *decision) rollBackIfDue() {
 	} else if why == "" {
 		return
 	}
-	d.turningPoint, d.action, d.fills, d.startCheck, d.held = true, wait, nil, false, nil
+	d.turningPoint, d.action, d.fills, d.refresh, d.startCheck, d.held = true, wait, nil, nil, false, nil
 	d.acknowledge()
 	published := !status.Generating
 	d.clearPending()

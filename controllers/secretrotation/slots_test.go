@@ -129,6 +129,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"and before a switch":                      {[]change{renewing, slotRenewed, undoAsked}, "RollingBack on a, RollingBack"},
 		"a refused switch is tried again":          {[]change{renewing, slotRenewed, publishRefused}, "Progressing on b, Restarting, publishes b"},
 		"until rollbackAfter":                      {[]change{renewing, slotRenewed, publishRefused, givesUp}, "RollingBack on a, RollingBack"},
+		"a rollback rests on no refresh":           {[]change{restarting, rolling, mountedInPod, givesUp}, "RollingBack on a, RollingBack, renewing b"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
