@@ -111,6 +111,8 @@ func (d *decision) fillSlots() {
 		switch inUse := s.name == d.status.ActiveSlot && d.livePrint != ""; {
 		case inUse && s.print != d.livePrint:
 			d.fills = append(d.fills, fill{s.name, true})
+		case !inUse && d.awaitsRetirement():
+			// Even if its value is lost, pods log in with the one that the sinks have.
 		case !inUse && (s.print == "" || (s.name == renewal.Slot && s.print == renewal.Replaces)):
 			d.fills = append(d.fills, fill{slot: s.name})
 		}
@@ -118,6 +120,11 @@ func (d *decision) fillSlots() {
 	if len(d.fills) > 0 {
 		d.forgetDeliveries()
 	}
+}
+
+// awaitsRetirement reports whether the idle slot is left as it is while its consumers move to the other.
+func (d *decision) awaitsRetirement() bool {
+	return d.status.Replaced != nil && (d.status.Step == v1alpha1.StepRestarting || d.status.Step == v1alpha1.StepRetiring)
 }
 
 // renew only records the intent, so that no crash renews twice for one cause.

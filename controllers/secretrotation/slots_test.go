@@ -130,6 +130,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"a refused switch is tried again":          {[]change{renewing, slotRenewed, publishRefused}, "Progressing on b, Restarting, publishes b"},
 		"until rollbackAfter":                      {[]change{renewing, slotRenewed, publishRefused, givesUp}, "RollingBack on a, RollingBack"},
 		"a rollback rests on no refresh":           {[]change{restarting, rolling, mountedInPod, givesUp}, "RollingBack on a, RollingBack, renewing b"},
+		"a lost slot that pods hold stays empty":   {[]change{retiring, heldByPod, emptySlots}, "RetirementBlocked on a, Retiring, fills [{a true}]"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
