@@ -51,6 +51,7 @@ func (d *decision) advanceSlots() {
 		return
 	}
 	d.findActive()
+	d.findReplaced()
 	d.fillSlots()
 	switch active := d.slot(d.status.ActiveSlot); {
 	case d.lacks(active):
@@ -93,12 +94,18 @@ func (d *decision) findActive() {
 	}
 	found := candidates[max(0, slices.IndexFunc(candidates, func(s slot) bool { return !s.foreign }))]
 	d.status.ActiveSlot, d.status.Unswitched = found.name, d.status.ActiveSlot == "" && found.foreign && !d.minted()
-	if replaced := d.status.Replaced; replaced != nil && replaced.Slot == d.status.ActiveSlot {
-		replaced.Slot = d.idle().name
-	}
 	if renewal := d.status.Renewal; renewal != nil && renewal.Slot == d.status.ActiveSlot {
 		d.status.Renewal = nil
 		d.clearPending()
+	}
+}
+
+// findReplaced has the slot that awaits retirement be the idle one, however the two have been swapped or renamed.
+func (d *decision) findReplaced() {
+	if d.status.ActiveSlot == "" {
+		d.status.Replaced = nil
+	} else if d.status.Replaced != nil {
+		d.status.Replaced.Slot = d.idle().name
 	}
 }
 
@@ -182,7 +189,7 @@ func (d *decision) forgetSlots() {
 	if d.slot(status.ActiveSlot).name == "" {
 		status.ActiveSlot, status.Unswitched = "", false
 	}
-	if status.Replaced != nil && d.slot(status.Replaced.Slot).name == "" && (len(d.slots) > 0 || !d.hasPrevious) {
+	if was := status.Replaced; was != nil && ((len(d.slots) > 0 && was.Slot == noSlot) || (len(d.slots) == 0 && !d.hasPrevious)) {
 		status.Replaced = nil
 	}
 	lost := status.Renewal != nil && d.slot(status.Renewal.Slot).name == ""

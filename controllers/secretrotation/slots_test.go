@@ -80,6 +80,8 @@ func publishRefused(f *facts) {
 	condition.Retrying.Because(v1alpha1.ReasonPublishFailed, "").Set(&f.rotation.Status.Conditions, 0)
 }
 
+func renamed(f *facts) { f.slots[0].name, f.slots[1].name = "blue", "green" }
+
 func justApproved(f *facts) {
 	condition.Idle.Because(v1alpha1.ReasonAwaitingApproval, "").Set(&f.rotation.Status.Conditions, 0)
 }
@@ -131,6 +133,7 @@ func TestTheNextStepOfTwoSlotsFollowsFromTheFacts(t *testing.T) {
 		"until rollbackAfter":                      {[]change{renewing, slotRenewed, publishRefused, givesUp}, "RollingBack on a, RollingBack"},
 		"a rollback rests on no refresh":           {[]change{restarting, rolling, mountedInPod, givesUp}, "RollingBack on a, RollingBack, renewing b"},
 		"a lost slot that pods hold stays empty":   {[]change{retiring, heldByPod, emptySlots}, "RetirementBlocked on a, Retiring, fills [{a true}]"},
+		"a renamed slot is still waited for":       {[]change{retiring, heldByPod, renamed, requested}, "RetirementBlocked on blue, Retiring"},
 		"a minted slot overrules an edit":          {[]change{byResource, edited}, "Progressing on a, publishes a"},
 	} {
 		f := atRest()
