@@ -102,7 +102,7 @@ func (s *scene) putPostgresAdmin() {
 func (p *shop) pod(how reading, args ...string) corev1.PodSpec {
 	pod := *p.check.Template.Spec.DeepCopy()
 	app := &pod.Containers[0]
-	app.Args, app.Env = append(args, "-file=/db/DATABASE_URL"), nil
+	app.Args, app.Env = slices.Concat(args, []string{"-file=/db/DATABASE_URL"}), nil
 	app.VolumeMounts = []corev1.VolumeMount{{Name: "db", MountPath: "/db"}}
 	pod.Volumes = []corev1.Volume{secretVolume("db")}
 	// With no request, a busy node would starve it.
@@ -199,7 +199,8 @@ func (s *scene) actsAs(url string) (role string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return role, errors.Join(conn.QueryRow(s.Context(), "select current_user").Scan(&role), conn.Close(s.Context()))
+	err = conn.QueryRow(s.Context(), "select current_user").Scan(&role)
+	return role, errors.Join(err, conn.Close(s.Context()))
 }
 
 func (s *scene) logsIn(url string) {
