@@ -73,4 +73,4 @@ test-e2e: ## Run the tests of the installed operator. Run `make up` first.
 	hack/with go test -tags e2e $(BED_TEST_FLAGS) ./test/e2e/...
 
 chaos: ## Soak 20 Workspaces in 200 faults. Run `make up` first. CHAOS_FLAGS=-chaos.seed=2 plays another script.
-	hack/with go test -tags e2e -count=1 -timeout 0 -v -run '^TestChaos' ./test/e2e -args -chaos.workspaces=20 -chaos.faults=200 -chaos.time=1h $(CHAOS_FLAGS)
+	hack/with go test -tags e2e -count=1 -timeout 0 -v -run '^TestChaos' ./test/e2e -args -chaos.workspaces=20 -chaos.slots=8 -chaos.faults=200 -chaos.time=1h $(CHAOS_FLAGS)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,25 +21,38 @@ func (m *chaosMember) settle(s *scene) *v1alpha1.Workspace {
 	s.Helper()
 	if m.generated {
 		s.awaitRotation(m.name, "done with the last request", func(status v1alpha1.SecretRotationStatus, ready metav1.Condition) bool {
-			return ready.Status == metav1.ConditionTrue && status.LastHandledRequest == m.request
+			m.active = chaosSlot(status.ActiveSlot)
+			return ready.Status == metav1.ConditionTrue && status.Step == "" && (!m.slotted || (status.Verification != nil && status.Verification.Passed)) &&
+				status.LastHandledRequest == m.request && status.LastHandledVerify == m.verify && status.LastHandledRewrite == m.rewrite
 		})
 	}
 	ws := s.await(m.name, "ready with the Secret's value", func(ws *v1alpha1.Workspace, ready metav1.Condition) bool {
 		if ready.Status != metav1.ConditionTrue || ws.Status.ActiveRun != "" {
 			return false
 		}
-		expected, err := inputs.Expected(s.Context(), bed.kube, ws, nil, m.key())
-		s.must(err)
-		return len(expected) == 1 && slices.Contains(ws.Status.Delivered, expected[0])
+		return !slices.ContainsFunc(m.slots(), func(slot chaosSlot) bool {
+			expected, err := inputs.Expected(s.Context(), bed.kube, ws, nil, m.key(slot))
+			s.must(err)
+			return len(expected) != 1 || !slices.Contains(ws.Status.Delivered, expected[0])
+		})
 	})
 	m.matchesSpec(s)
-	m.oneValuePerVersion(s)
+	for _, slot := range m.slots() {
+		m.oneValuePerVersion(s, slot)
+	}
+	if m.slotted {
+		m.retiredTheIdleSlot(s)
+		s.until(func() string {
+			return s.kubectl("", "get", "pods,secrets", "--output=name", "--selector=app.kubernetes.io/component=verify,"+v1alpha1.SecretRotationLabel+"="+m.name)
+		})
+	}
 	m.createdNothingTwice(s)
 	if s.inBucket(m.lock(s)) {
 		s.Errorf("%s is Ready and its state is locked", m.name)
 	}
-	s.gone(&corev1.Secret{ObjectMeta: s.meta(names.Staging(m.name))})
-	s.gone(&corev1.Secret{ObjectMeta: s.meta(names.Rescue(m.name, 0))})
+	for _, name := range []string{names.Staging(m.name), names.Kept(m.name), names.Previous(m.name), names.Rescue(m.name, 0)} {
+		s.gone(&corev1.Secret{ObjectMeta: s.meta(name)})
+	}
 	return ws
 }
 
@@ -51,9 +65,11 @@ func (m *chaosMember) unlocked(s *scene) {
 
 func (m *chaosMember) matchesSpec(s *scene) {
 	s.Helper()
-	password := s.secretData(m.name)["password"]
-	for _, sink := range chaosSinks {
-		s.holds(m.object(sink), "value_wo", password)
+	for _, slot := range m.slots() {
+		password := s.secretData(m.key(slot).Name)[m.key(slot).Key]
+		for _, sink := range chaosSinks {
+			s.holds(m.sink(slot, sink), "value_wo", password)
+		}
 	}
 	s.holds(m.object("labelled"), "label", strconv.Itoa(m.label))
 	for i := range chaosMostExtras {
@@ -64,11 +80,11 @@ func (m *chaosMember) matchesSpec(s *scene) {
 }
 
 // oneValuePerVersion looks across the sinks, which share their source's versions. It hands generated values to the sweep.
-func (m *chaosMember) oneValuePerVersion(s *scene) {
+func (m *chaosMember) oneValuePerVersion(s *scene, slot chaosSlot) {
 	s.Helper()
 	sent := map[string]string{}
 	for _, sink := range chaosSinks {
-		for _, write := range s.probe.Writes(m.object(sink)) {
+		for _, write := range s.probe.Writes(m.sink(slot, sink)) {
 			version, value := write.Values["value_wo_version"], write.Values["value_wo"]
 			if earlier, used := sent[version]; !used {
 				sent[version] = watchFor(value)
@@ -90,7 +106,7 @@ func (m *chaosMember) createdNothingTwice(s *scene) {
 			if event.Name != object || (event.Op != probe.Create && event.Op != probe.Delete) {
 				continue
 			}
-			if exists && event.Op == probe.Create && object != m.object("replaced") {
+			if exists && event.Op == probe.Create && !strings.HasSuffix(object, "replaced") {
 				s.Errorf("%s was created while it existed", object)
 			}
 			exists = event.Op == probe.Create
@@ -101,8 +117,10 @@ func (m *chaosMember) createdNothingTwice(s *scene) {
 // objects are all that the member may ever have made.
 func (m *chaosMember) objects() []string {
 	objects := []string{m.object("labelled")}
-	for _, sink := range chaosSinks {
-		objects = append(objects, m.object(sink))
+	for _, slot := range m.slots() {
+		for _, sink := range chaosSinks {
+			objects = append(objects, m.sink(slot, sink))
+		}
 	}
 	for i := range chaosMostExtras {
 		objects = append(objects, m.extra(i))
@@ -125,7 +143,9 @@ func (s *scene) destroyFleet(fleet []*chaosMember) {
 		if s.inBucket(m.lock(s)) {
 			s.Errorf("%s's lock has outlived the destroy", m.name)
 		}
-		secrets = append(secrets, "secret/"+m.name)
+		if secrets = append(secrets, "secret/"+m.name); m.slotted {
+			secrets = append(secrets, "secret/"+m.key(m.active).Name)
+		}
 	}
 	s.onlyLeft(secrets...)
 	s.until(func() string { return s.kubectl("", "get", "poddisruptionbudgets", "--output=name") })

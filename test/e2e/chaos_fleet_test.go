@@ -21,32 +21,37 @@ import (
 	"github.com/silken-operator/silken/test/probe"
 )
 
-// chaosModule has a sink of each temper, written one after another so that a fault can come between them.
+// chaosSinksModule has a sink of each temper, written one after another so that a fault can come between them.
+// Each name begins with the prefix of its slot.
+const chaosSinksModule = `
+variable "%[1]spassword" {
+  type      = string
+  ephemeral = true
+}
+resource "probe_secret" "%[1]splain" {
+  name             = "${var.name}/%[1]splain"
+  value_wo         = var.%[1]spassword
+  value_wo_version = 1
+}
+resource "probe_sloppy" "%[1]ssloppy" {
+  name             = "${var.name}/%[1]ssloppy"
+  value_wo         = var.%[1]spassword
+  value_wo_version = 1
+  depends_on       = [probe_secret.%[1]splain]
+}
+resource "probe_replaced" "%[1]sreplaced" {
+  name             = "${var.name}/%[1]sreplaced"
+  value_wo         = var.%[1]spassword
+  value_wo_version = 1
+  depends_on       = [probe_sloppy.%[1]ssloppy]
+}
+`
+
+// chaosModule is what a member has beside its sinks.
 const chaosModule = `
 variable "name" {}
 variable "label" {}
 variable "extras" { type = number }
-variable "password" {
-  type      = string
-  ephemeral = true
-}
-resource "probe_secret" "plain" {
-  name             = "${var.name}/plain"
-  value_wo         = var.password
-  value_wo_version = 1
-}
-resource "probe_sloppy" "sloppy" {
-  name             = "${var.name}/sloppy"
-  value_wo         = var.password
-  value_wo_version = 1
-  depends_on       = [probe_secret.plain]
-}
-resource "probe_replaced" "replaced" {
-  name             = "${var.name}/replaced"
-  value_wo         = var.password
-  value_wo_version = 1
-  depends_on       = [probe_sloppy.sloppy]
-}
 resource "probe_role" "labelled" {
   name  = "${var.name}/labelled"
   label = var.label
@@ -64,21 +69,29 @@ var chaosSinks = []string{"plain", "sloppy", "replaced"}
 
 // chaosMember is a Workspace, with a Secret and perhaps a SecretRotation of the same name, and what was last asked of it.
 type chaosMember struct {
-	name      string
-	generated bool
-	s3        *faults.S3
+	name               string
+	generated, slotted bool
+	s3                 *faults.S3
 
-	label, extras int
-	request       string
+	label, extras            int
+	request, verify, rewrite string
+
+	// active is the slot in use when the member last settled, and wasLive the values that it has been seen to publish.
+	active  chaosSlot
+	wasLive []string
 }
 
-func (s *scene) newChaosMember(index int) *chaosMember {
+func (s *scene) newChaosMember(index int, slotted bool) *chaosMember {
 	s.Helper()
 	// Each lane gets all four kinds.
 	kind := (index + index/chaosLanes) % 4
-	m := &chaosMember{name: fmt.Sprintf("ws%02d", index), generated: kind%2 == 1}
-	s.putSecret(m.name, map[string]string{"password": canary()})
-	ws := s.workspace(m.name, chaosModule, fromKey("password", m.name, "password"))
+	m := &chaosMember{name: fmt.Sprintf("ws%02d", index), generated: slotted || kind%2 == 1, slotted: slotted}
+	s.putSecret(m.name, map[string]string{"password": canary(), "slot": string(m.slots()[0])})
+	ws := s.workspace(m.name, chaosModule)
+	for _, slot := range m.slots() {
+		ws.Spec.Source.Inline["main.tf"] += fmt.Sprintf(chaosSinksModule, slot.prefix())
+		ws.Spec.EphemeralVars = append(ws.Spec.EphemeralVars, v1alpha1.EphemeralVar{Name: slot.prefix() + "password", SecretKeyRef: new(m.key(slot))})
+	}
 	ws.Spec.Vars, ws.Spec.DeletionPolicy = m.vars(), v1alpha1.DeletionDestroy
 	m.s3 = s.throughS3Proxy(ws)
 	switch kind {
@@ -87,15 +100,42 @@ func (s *scene) newChaosMember(index int) *chaosMember {
 	case 3:
 		ws.Spec.Approval = v1alpha1.ApprovalNonDestructive
 	}
-	if m.generated {
-		s.create(&v1alpha1.SecretRotation{ObjectMeta: s.meta(m.name), Spec: v1alpha1.SecretRotationSpec{SecretKeyRef: new(m.key()), Generate: &v1alpha1.Generate{}}})
-	}
 	s.create(ws)
+	// No fault lasts as long as rollbackAfter, so only a failed check or a request rolls back.
+	spec := v1alpha1.SecretRotationSpec{SecretKeyRef: new(m.key(chaosNoSlot)), Generate: &v1alpha1.Generate{}, RollbackAfter: &metav1.Duration{Duration: time.Hour}}
+	if m.slotted {
+		m.addSlots(s, &spec)
+	}
+	if m.generated {
+		s.create(&v1alpha1.SecretRotation{ObjectMeta: s.meta(m.name), Spec: spec})
+	}
 	return m
 }
 
-func (m *chaosMember) key() v1alpha1.KeyReference {
-	return v1alpha1.KeyReference{Name: m.name, Key: "password"}
+// key is where the Workspace reads a slot's value. That of chaosNoSlot is the live one.
+func (m *chaosMember) key(slot chaosSlot) v1alpha1.KeyReference {
+	if slot == chaosNoSlot {
+		return v1alpha1.KeyReference{Name: m.name, Key: "password"}
+	}
+	return v1alpha1.KeyReference{Name: m.name + "-slots", Key: string(slot)}
+}
+
+func (m *chaosMember) sink(slot chaosSlot, temper string) string {
+	return m.object(slot.prefix() + temper)
+}
+
+// deliveryCalls are those that a new value of a slot causes.
+func (m *chaosMember) deliveryCalls(slot chaosSlot) []chaosCall {
+	return []chaosCall{
+		{probe.Read, m.sink(slot, "plain")}, {probe.Update, m.sink(slot, "plain")}, {probe.Update, m.sink(slot, "sloppy")}, {probe.Create, m.sink(slot, "replaced")},
+	}
+}
+
+// ask puts a new token in an annotation of the SecretRotation.
+func (m *chaosMember) ask(s *scene, annotation string) string {
+	token := rand.Text()
+	s.patchRotation(m.name, `{"metadata":{"annotations":{%q:%q}}}`, annotation, token)
+	return token
 }
 
 // object is the probe server's name for one of the member's resources.
@@ -132,17 +172,19 @@ type chaosChange struct {
 var chaosRotate = chaosChange{
 	name: "rotate",
 	calls: func(m *chaosMember) []chaosCall {
-		return []chaosCall{
-			{probe.Read, m.object("plain")}, {probe.Update, m.object("plain")}, {probe.Update, m.object("sloppy")}, {probe.Create, m.object("replaced")},
+		// A rotation writes both slots, so a fault meets the renewal of one or the retirement of the other.
+		calls := m.deliveryCalls(m.slots()[0])
+		for _, slot := range m.slots()[1:] {
+			calls = append(calls, m.deliveryCalls(slot)[1:]...)
 		}
+		return calls
 	},
 	make: func(m *chaosMember, s *scene) {
 		if !m.generated {
 			s.putSecret(m.name, map[string]string{"password": canary()})
 			return
 		}
-		m.request = rand.Text()
-		s.patchRotation(m.name, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RequestAnnotation, m.request)
+		m.request = m.ask(s, v1alpha1.RequestAnnotation)
 	},
 }
 

@@ -129,6 +129,9 @@ func (s *Server) refusal(req Request, bearer string) (message string, refused bo
 			return f.describe(req, bearer), true
 		}
 	}
+	if o := s.objects[req.Name]; req.Op == Login && (o == nil || o.writeOnly["value_wo"] != req.Token) {
+		return "the password of " + req.Name + " is another", true
+	}
 	if req.Op == Update && s.objects[req.Name] == nil {
 		return "no object is named " + req.Name, true
 	}

@@ -180,7 +180,7 @@ func (s *Server) answer(req Request, bearer string) Response {
 		return answer
 	case Import:
 		return s.withID(req.Token)
-	case Read:
+	case Read, Login:
 	}
 	o, ok := s.objects[req.Name]
 	if !ok {

@@ -15,6 +15,9 @@ const (
 	Close  Op = "close"
 )
 
+// Login is an application's request, not the provider's. It fails unless its token is the object's value_wo.
+const Login Op = "login"
+
 // CancellableHeader is on the response to a held request that the provider may
 // abandon when the engine asks it to stop.
 const CancellableHeader = "Probe-Cancellable"
