@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -102,7 +101,7 @@ func (r *Reconciler) observePods(ctx context.Context, seen *observation, secret 
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		restarted := strings.TrimSuffix(pod.Annotations[restartAnnotation(rotation)], earlySuffix) == restartMark(rotation)
+		restarted := workloads.Marked(pod, restartAnnotation(rotation), restartMark(rotation)) || workloads.Marked(pod, restartAnnotation(rotation), restartMark(rotation)+earlySuffix)
 		if restarted || !workloads.RunsSince(pod, rotation.Status.SwitchedAt.Time) {
 			continue
 		}

@@ -5,6 +5,7 @@ package argocd_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,20 +13,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/operator/workloads"
 	"github.com/silken-operator/silken/test/argocd"
 	"github.com/silken-operator/silken/test/emptycluster"
 	"github.com/silken-operator/silken/test/gitserver"
 )
 
-const (
-	workload = `{apiVersion: %s, kind: %s, metadata: {namespace: default, name: %s}, spec: {minReadySeconds: 1, selector: {matchLabels: {app: a}},
+const workload = `{apiVersion: %s, kind: %s, metadata: {namespace: default, name: %s}, spec: {minReadySeconds: 1, selector: {matchLabels: {app: a}},
   template: {metadata: {labels: {app: a}, %s}, spec: {containers: [{name: a, image: a}]}}}}`
 
-	annotationRestart = `{"spec":{"template":{"metadata":{"annotations":{"` + api.RestartAnnotationPrefix + `db":"uid/2"}}}}}`
-	rolloutRestart    = `{"spec":{"restartAt":"2030-01-01T00:00:00Z"}}`
-)
-
-func TestARestartLeavesAWorkloadInSyncUnlessAClientSideDiffMeetsEmptyAnnotations(t *testing.T) {
+func TestARestartLeavesAWorkloadInSyncHoweverArgoCDCompares(t *testing.T) {
 	t.Parallel()
 	cluster := emptycluster.Start(t).Config
 	argocd.InstallCRDs(t, cluster, "Rollout")
@@ -37,22 +34,29 @@ func TestARestartLeavesAWorkloadInSyncUnlessAClientSideDiffMeetsEmptyAnnotations
 		"client": {}, "merge": {ServerSideApply: true}, "server": {ServerSideDiff: true}, "both": {ServerSideApply: true, ServerSideDiff: true},
 	} {
 		files, patches := map[string]string{}, []func(){}
-		for _, c := range []struct{ name, apiVersion, kind, annotations, patch string }{
-			{"plain", "apps/v1", "Deployment", "", annotationRestart},
-			{"annotated", "apps/v1", "Deployment", "annotations: {team: shop}", annotationRestart},
-			{"empty", "apps/v1", "Deployment", "annotations: {}", annotationRestart},
+		for _, c := range []struct{ name, apiVersion, kind, annotations string }{
+			{"plain", "apps/v1", "Deployment", ""},
+			{"annotated", "apps/v1", "Deployment", "annotations: {team: shop}"},
+			{"empty", "apps/v1", "Deployment", "annotations: {}"},
 			// This is what a Helm chart with no podAnnotations often renders.
-			{"nothing", "apps/v1", "Deployment", "annotations: null", annotationRestart},
-			{"rollout", "argoproj.io/v1alpha1", "Rollout", "", rolloutRestart},
+			{"nothing", "apps/v1", "Deployment", "annotations: null"},
+			{"rollout", "argoproj.io/v1alpha1", "Rollout", ""},
 			// An edit to what git has comes last, and shows that the comparison has seen these patches.
-			{"edited", "apps/v1", "Deployment", "", `{"spec":{"minReadySeconds":2}}`},
+			{"edited", "apps/v1", "Deployment", ""},
 		} {
 			manifest := fmt.Sprintf(workload, c.apiVersion, c.kind, name+"-"+c.name, c.annotations)
 			object := &unstructured.Unstructured{}
 			must(t, yaml.Unmarshal([]byte(manifest), object))
 			files[c.name+".yaml"] = "---\n" + manifest
 			patches = append(patches, func() {
-				must(t, kube.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(c.patch))))
+				ref := api.Workload{Kind: api.WorkloadKind(c.kind), LocalReference: api.LocalReference{Name: object.GetName()}}
+				must(t, workloads.Restart(t.Context(), kube, kube, "default", ref, api.RestartAnnotationPrefix+"db", "uid/2", time.Now()))
+				if must(t, kube.Get(t.Context(), client.ObjectKeyFromObject(object), object)); object.GetGeneration() < 2 {
+					t.Errorf("%s is not restarted", object.GetName())
+				}
+				if c.name == "edited" {
+					must(t, kube.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"minReadySeconds":2}}`))))
+				}
 			})
 		}
 		repo := gitserver.Start(t, "127.0.0.1")
@@ -69,9 +73,7 @@ func TestARestartLeavesAWorkloadInSyncUnlessAClientSideDiffMeetsEmptyAnnotations
 			t.Errorf("%s: %+v", name, status)
 		}
 		for _, resource := range status.Resources {
-			// The last applied manifest has the empty map and Argo CD's reading of git drops it, so it predicts that the whole map goes.
-			differs := resource.Name == name+"-edited" || resource.Name == "client-empty" || resource.Name == "client-nothing"
-			if (resource.Status == "OutOfSync") != differs {
+			if (resource.Status == "OutOfSync") != (resource.Name == name+"-edited") {
 				t.Errorf("%s is %s", resource.Name, resource.Status)
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -176,19 +174,4 @@ func Select(ctx context.Context, from client.Reader, namespace string, selector 
 		}
 	}
 	return found, nil
-}
-
-// Restart puts a mark on a workload's pod template, so a second call with that mark does nothing. A Rollout would
-// take that for a release and run its steps, so it has the mark itself, and is told to replace the pods that it has now.
-func Restart(ctx context.Context, from client.Reader, to client.Writer, namespace string, ref v1alpha1.Workload, annotation, mark string, now time.Time, options ...client.PatchOption) error {
-	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name}}
-	target.SetGroupVersionKind(kindOf(ref))
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, annotation, mark)
-	if ref.Kind == rolloutKind {
-		if err := from.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || target.Annotations[annotation] == mark {
-			return err
-		}
-		patch = fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"restartAt":%q}}`, annotation, mark, now.Add(time.Second).UTC().Format(time.RFC3339))
-	}
-	return to.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch), options...)
 }

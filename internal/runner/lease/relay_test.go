@@ -100,7 +100,7 @@ func expectAllClosedOnce(t *testing.T, server *probe.Server, relays *lease.Relay
 
 func TestACleanApplyPassesThroughAndLeavesNothingToClose(t *testing.T) {
 	server, session, relays := start(t)
-	if _, err := session.Apply(t.Context(), tofu.Scope{}); err != nil {
+	if _, err := session.Apply(t.Context(), tofu.Scope{}, "", nil); err != nil {
 		t.Fatal(err)
 	}
 	if token, password, _ := strings.Cut(server.Value("user", "value_wo"), "/|/"); !slices.Contains(tokens(server, probe.Open), token) || len(password) != 20 {
@@ -125,7 +125,7 @@ func TestACleanApplyPassesThroughAndLeavesNothingToClose(t *testing.T) {
 func TestLeasesAreClosedWhenTheirUserFails(t *testing.T) {
 	server, session, relays := start(t)
 	server.Fail(probe.Create, "user", "no room")
-	if _, err := session.Apply(t.Context(), tofu.Scope{}); err == nil || !strings.Contains(err.Error(), "no room") {
+	if _, err := session.Apply(t.Context(), tofu.Scope{}, "", nil); err == nil || !strings.Contains(err.Error(), "no room") {
 		t.Fatalf("got %v", err)
 	}
 	expectAllClosedOnce(t, server, relays, 2)
@@ -138,7 +138,7 @@ func TestARenewedLeaseIsClosedWhenTheEngineIsStopped(t *testing.T) {
 	defer stop()
 	done := make(chan error, 1)
 	go func() {
-		_, err := session.Apply(ctx, tofu.Scope{})
+		_, err := session.Apply(ctx, tofu.Scope{}, "", nil)
 		done <- err
 	}()
 	g := gomega.NewWithT(t)
