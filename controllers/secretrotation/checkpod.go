@@ -115,7 +115,7 @@ func startCheck(ctx context.Context, to client.Writer, seen *observation, name s
 	pod.Labels, pod.Annotations = labels.Merge(template.Labels, pod.Labels), template.Annotations
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	workloads.Redirect(&pod.Spec, rotation.Spec.SecretKeyRef.Name, name)
-	if err = client.IgnoreAlreadyExists(to.Create(ctx, candidate, fieldOwner)); err == nil {
+	if err = client.IgnoreAlreadyExists(save(ctx, to, nil, candidate)); err == nil {
 		err = to.Create(ctx, pod, fieldOwner)
 	}
 	if err != nil {

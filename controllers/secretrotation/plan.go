@@ -37,6 +37,7 @@ const (
 	eventStarted        = "RotationStarted"
 	eventRotated        = "Rotated"
 	eventRestarted      = "Restarted"
+	eventRestored       = "Restored"
 	eventRetired        = "Retired"
 	eventRewriting      = "Rewriting"
 	eventRequestIgnored = "RequestIgnored"

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,15 +16,28 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/redact"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 // save creates a Secret or, if it was seen, changes it unless someone else has since.
 func save(ctx context.Context, to client.Writer, seen, next *corev1.Secret) error {
 	if seen == nil {
-		return to.Create(ctx, next, fieldOwner)
+		return withoutValues(to.Create(ctx, next, fieldOwner), next)
 	}
-	return to.Patch(ctx, next, client.MergeFromWithOptions(seen, client.MergeFromWithOptimisticLock{}), fieldOwner)
+	return withoutValues(to.Patch(ctx, next, client.MergeFromWithOptions(seen, client.MergeFromWithOptimisticLock{}), fieldOwner), next, seen)
+}
+
+// withoutValues is for an error from writing a Secret, since an admission webhook may quote what it refuses.
+func withoutValues(err error, written ...*corev1.Secret) error {
+	if err == nil || lostRace(err) {
+		return err
+	}
+	redactor := redact.New()
+	for _, holder := range written {
+		redactor.Add(slices.Collect(maps.Values(secret.Map(holder.Data)))...)
+	}
+	return errors.New(redactor.String(err.Error()))
 }
 
 // unstage deletes the staging Secret, if there is one and it is this SecretRotation's.
@@ -59,7 +74,7 @@ func (r *Reconciler) fingerprintKey(ctx context.Context, rotation *v1alpha1.Secr
 // createOwn makes a Secret that goes with the SecretRotation, and then logs done.
 func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRotation, name string, data map[string][]byte, done string) error {
 	own := &corev1.Secret{ObjectMeta: ownedMeta(rotation, name), Immutable: new(true), Data: data}
-	if err := r.Client.Create(ctx, own, fieldOwner); err != nil {
+	if err := save(ctx, r.Client, nil, own); err != nil {
 		return fmt.Errorf("creating Secret %q: %w", name, err)
 	}
 	ctrl.LoggerFrom(ctx).Info(done, "secret", name)

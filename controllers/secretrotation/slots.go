@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
@@ -56,6 +58,7 @@ func (d *decision) advanceSlots() {
 	switch active := d.slot(d.status.ActiveSlot); {
 	case d.lacks(active):
 		d.action, d.from = publish, active.name
+		d.announce(corev1.EventTypeWarning, eventRestored, "Secret %q did not have the credential of slot %s, which is in use, and has been given it", d.spec.SecretKeyRef.Name, active.name)
 	case !d.status.Generating:
 		if d.renewed() && d.allDelivered() {
 			d.status.Renewal = nil
@@ -69,8 +72,8 @@ func (d *decision) advanceSlots() {
 	}
 }
 
-// lacks reports whether the live Secret must get the active slot's keys again: because it has been lost,
-// the resource has been made anew, or something has changed a user name.
+// lacks reports whether the live Secret must get the active slot's keys again: because it has been lost or edited,
+// or the resource has been made anew. To follow an edit would change the password in use.
 func (d *decision) lacks(active slot) bool {
 	d.status.Unswitched = d.status.Unswitched && !active.hasLiveData
 	switch {
@@ -79,7 +82,7 @@ func (d *decision) lacks(active slot) bool {
 	case active.print == d.livePrint:
 		return !active.hasLiveData && !d.status.Unswitched
 	}
-	return d.minted() || (d.livePrint == "" && active.print == d.status.Fingerprint)
+	return d.minted() || active.print == d.status.Fingerprint
 }
 
 // findActive believes the live Secret before it believes status, since the slot in use must never be renewed.
@@ -116,7 +119,7 @@ func (d *decision) fillSlots() {
 	renewal := cmp.Or(d.status.Renewal, &v1alpha1.Renewal{})
 	for _, s := range d.slots {
 		switch inUse := s.name == d.status.ActiveSlot && d.livePrint != ""; {
-		case inUse && s.print != d.livePrint:
+		case inUse && s.print != d.livePrint && (s.print == "" || s.print != d.status.Fingerprint):
 			d.fills = append(d.fills, fill{s.name, true})
 		case !inUse && d.awaitsRetirement():
 			// Even if its value is lost, pods log in with the one that the sinks have.
