@@ -32,7 +32,7 @@ const (
 	// RewriteAnnotation has a SecretRotation's Workspaces write the live value to its sinks again, once for each new value.
 	RewriteAnnotation = "silken.dev/rewrite"
 
-	// RewriteAnnotationPrefix, and a key's name, make an annotation of a Secret. When it changes, Workspaces deliver that key again.
+	// RewriteAnnotationPrefix and a key's name make an annotation of a Secret. When it changes, Workspaces deliver that key again.
 	RewriteAnnotationPrefix = "rewrite.silken.dev/"
 
 	// AcceptFromAnnotation lets the SecretRotation that it names, as namespace/name, write to the Secret that it is on.

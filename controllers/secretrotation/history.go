@@ -60,7 +60,7 @@ func (d *decision) record() {
 	}
 	status.StepStartedAt = &metav1.Time{Time: d.stepStart()}
 	if steps := attempt.Steps; len(steps) < keptSteps && (len(steps) == 0 || steps[len(steps)-1].Step != status.Step) {
-		attempt.Steps = append(steps, v1alpha1.StepTime{Step: status.Step, StartedAt: d.stamp()})
+		attempt.Steps = append(attempt.Steps, v1alpha1.StepTime{Step: status.Step, StartedAt: d.stamp()})
 	}
 }
 
@@ -90,7 +90,7 @@ func (d *decision) stamp() metav1.Time { return metav1.Time{Time: d.now.Truncate
 // author is the field manager that wrote an annotation.
 func (d *decision) author(annotation string) string {
 	for _, entry := range slices.Backward(d.rotation.ManagedFields) {
-		if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, fmt.Appendf(nil, `"f:%s"`, annotation)) {
+		if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), fmt.Appendf(nil, `"f:%s"`, annotation)) {
 			return entry.Manager
 		}
 	}

@@ -143,7 +143,8 @@ func (w *world) settle() {
 		}
 		before := w.progress()
 		for _, ws := range w.workspaces {
-			for ws.step(); ws.run != nil; ws.step() {
+			for ws.step(); ws.run != nil; {
+				ws.step()
 			}
 		}
 		w.runPods()

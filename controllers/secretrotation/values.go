@@ -92,7 +92,8 @@ func writeLive(ctx context.Context, to client.Writer, seen *observation, keys ma
 func (r *Reconciler) fill(ctx context.Context, seen *observation, fills []fill) (err error) {
 	rotation, changed := seen.rotation, map[string]*corev1.Secret{}
 	for _, f := range fills {
-		ref, value := slotRef(rotation, f.slot), []byte(nil)
+		var value []byte
+		ref := slotRef(rotation, f.slot)
 		if f.fromLive {
 			value = seen.live.Data[rotation.Spec.SecretKeyRef.Key]
 		} else if value, err = generate(rotation.Spec.Generate); err != nil {

@@ -22,13 +22,13 @@ func checkTimeout(spec *v1alpha1.Verify) time.Duration {
 }
 
 // verified reports whether a value that is delivered may be published. One that a rollback brings back has worked before.
-func (d *decision) verified(print string) bool {
+func (d *decision) verified(fingerprint string) bool {
 	if d.spec.Verify == nil || d.status.Rollback != nil {
 		return true
 	}
 	d.status.Step = v1alpha1.StepVerifying
-	if v := d.status.Verification; v == nil || v.Fingerprint != print {
-		d.beginCheck(print, "")
+	if v := d.status.Verification; v == nil || v.Fingerprint != fingerprint {
+		d.beginCheck(fingerprint, "")
 		return false
 	}
 	d.advanceCheck()
@@ -37,9 +37,9 @@ func (d *decision) verified(print string) bool {
 }
 
 // beginCheck names a pod. It is made once that name is stored, so none is ever lost sight of.
-func (d *decision) beginCheck(print, request string) {
-	v := &v1alpha1.Verification{Fingerprint: print, Request: request, StartedAt: d.stamp(), Pod: d.nextPod()}
-	if was := d.status.Verification; was != nil && was.Fingerprint == print {
+func (d *decision) beginCheck(fingerprint, request string) {
+	v := &v1alpha1.Verification{Fingerprint: fingerprint, Request: request, StartedAt: d.stamp(), Pod: d.nextPod()}
+	if was := d.status.Verification; was != nil && was.Fingerprint == fingerprint {
 		v.Problem = was.Problem
 	}
 	d.status.Verification = v

@@ -51,8 +51,7 @@ func (r *route) enterMeta(at place, name string) {
 // expand goes on from what has been followed to all that the engine finishes first, and returns those blocks.
 func (r *route) expand(from ...place) map[place]bool {
 	reached, iterated := map[place]bool{}, map[place]bool{}
-	var visit func(at place)
-	visit = func(at place) {
+	visit := func(at place) {
 		if at.block == nil || reached[at] {
 			return
 		}
@@ -65,7 +64,7 @@ func (r *route) expand(from ...place) map[place]bool {
 	for _, at := range from {
 		visit(at)
 	}
-	for i := 0; i < len(r.mentions); i++ { // The list grows.
+	for i := 0; i < len(r.mentions); i++ { //nolint:intrange // The list grows.
 		m := r.mentions[i]
 		switch child := m.call.children[m.step(1)]; {
 		case m.step(0) == "each" && !iterated[m.place]:
@@ -165,7 +164,7 @@ func (c *Config) TriggeredBy(variable string) (addresses []string) {
 // mergesNumbers reports whether an operation can give one result for two numbers.
 func mergesNumbers(node hclsyntax.Node) bool {
 	if e, ok := node.(*hclsyntax.BinaryOpExpr); ok {
-		return !isNull(e.LHS) && !isNull(e.RHS) && !strings.Contains("+-*/", operators[e.Op]) && e.Op != hclsyntax.OpLogicalAnd && e.Op != hclsyntax.OpLogicalOr
+		return !isNull(e.LHS) && !isNull(e.RHS) && !slices.Contains([]string{"+", "-", "*", "/"}, operators[e.Op]) && e.Op != hclsyntax.OpLogicalAnd && e.Op != hclsyntax.OpLogicalOr
 	}
 	return calls(node, "floor", "ceil", "element")
 }

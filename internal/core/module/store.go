@@ -27,7 +27,7 @@ func (c *Config) ThroughStores(sources []Source) []Source {
 	readers := c.readers()
 	for i := range sources {
 		source := &sources[i]
-		for at := 0; at < len(source.Sinks); at++ { // The list grows, so that a chain of stores is followed.
+		for at := 0; at < len(source.Sinks); at++ { //nolint:intrange // The list grows, so that a chain of stores is followed.
 			store := source.Sinks[at]
 			for _, name := range slices.Sorted(maps.Keys(readers)) {
 				if name != source.Name && len(direct[name]) > 0 && c.reads(readers[name], store) {

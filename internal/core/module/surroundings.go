@@ -28,7 +28,7 @@ func (c *Config) Surroundings(sink Sink, given map[string]cty.Value) Surrounding
 			r.enterCollections(w)
 		}
 	}
-	for i := 0; i < len(r.mentions); i++ { // The list grows.
+	for i := 0; i < len(r.mentions); i++ { //nolint:intrange // The list grows.
 		m := r.mentions[i]
 		switch at, address := m.target(); {
 		case m.step(0) == "each" && m.step(1) != "key":
