@@ -38,6 +38,7 @@ func TestInputsThatDoNotSuitTheDeclarationsAreRefused(t *testing.T) {
 	}{
 		"a typo":                      {func(w *workspace) { w.ephemeral("tokne", key(canary)) }, v1alpha1.ReasonVariableUndeclared, `Did you mean "token" (main.tf:2)?`},
 		"the wrong case":              {func(w *workspace) { w.literal("FLAG", "true") }, v1alpha1.ReasonVariableUndeclared, `Did you mean "flag"`},
+		"the name as it was typed":    {func(w *workspace) { w.ephemeral("tokne", key(canary)) }, v1alpha1.ReasonVariableUndeclared, `"tokne"`},
 		"a name like no other":        {func(w *workspace) { w.literal("subnets", "1") }, v1alpha1.ReasonVariableUndeclared, "Declare it"},
 		"only sensitive":              {func(w *workspace) { w.ephemeral("stored", key(canary)) }, v1alpha1.ReasonVariableNotEphemeral, `"stored" (main.tf:3)`},
 		"also in vars":                {func(w *workspace) { w.literal("password", `"canary"`) }, v1alpha1.ReasonVariableOverridden, "Remove it from vars"},

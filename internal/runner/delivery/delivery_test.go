@@ -85,6 +85,10 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 			[]twist{manual, autoRotate, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
 			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
 		},
+		"also behind a window": {
+			[]twist{closedWindow, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
+			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
+		},
 		"a rehearsal writes nothing":  {[]twist{rotate, rehearse}, "AwaitingOthers", "plan t.a t.b", "0 0", "t.a t.b", 0},
 		"is held with no changes too": {[]twist{manual, rehearse}, "AwaitingOthers", "plan", "0 0", "", 0},
 		"does not wait for a person":  {[]twist{manual, rotate, rehearse, approves}, "AwaitingApproval", "plan", "0 0", "t.a t.b", 0},

@@ -192,6 +192,7 @@ func TestAllTheSinksOfAnEphemeralResourceAreWrittenTogether(t *testing.T) {
 		"when the author bumps one":    {twists: []twist{randoms, with("t.r1", block{source: password, bump: 1})}, want: both},
 		"when one is replaced":         {twists: []twist{randoms, operate(v1alpha1.Operation{Replace: []string{"t.r1"}})}, want: both},
 		"even if it alone is aimed at": {twists: []twist{randoms, vanish("t.r1"), operate(v1alpha1.Operation{Targets: []string{"t.r1"}})}, want: both},
+		"or aimed at and replaced":     {twists: []twist{randoms, operate(v1alpha1.Operation{Targets: []string{"t.r1"}, Replace: []string{"t.r1"}})}, want: both},
 		"again after a failure":        {twists: []twist{randoms, vanish("t.r1"), at("t.r2", refuses), firstTry}, want: "|t.r1 t.r2||3"},
 		"not past a gate":              {twists: []twist{randoms, rotations(v1alpha1.ApprovalManual), vanish("t.r1")}, want: "AwaitingApproval|||0", says: "1 to add, 1 to change"},
 		"but with one approval":        {twists: []twist{randoms, reportDrift, vanish("t.r1"), firstTry, approveLast}, want: both},
