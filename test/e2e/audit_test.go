@@ -75,18 +75,3 @@ func TestStrictModeRefusesStoredSecretsUntilEachIsAllowedAndTheAuditThenListsThe
 		}
 	}
 }
-
-func TestAModuleWithOnlyWriteOnlySecretsPassesStrictModeAndRotates(t *testing.T) {
-	s := newScene(t)
-	s.newPassword()
-	ws := s.workspace("app", oneSink, passwordVar())
-	ws.Spec.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse}
-	s.create(ws)
-	s.delivered("app", "var.password", 1)
-
-	next := s.newPassword()
-	if audit := s.delivered("app", "var.password", 2).Status.Audit; audit == nil || audit.Count != 0 {
-		t.Errorf("the audit is %+v, want a count of 0", audit)
-	}
-	s.holds("db", "value_wo", next)
-}

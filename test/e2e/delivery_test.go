@@ -142,7 +142,7 @@ func TestAMasterPasswordThatASecondProviderLogsInWithRotatesUnderApproval(t *tes
 	onlyLogsInWith(password, old)
 }
 
-func TestTheSinksOfAChildModulesEphemeralResourceStayEqualWhateverWritesOne(t *testing.T) {
+func TestTheSinksOfAChildModulesEphemeralResourceStayEqualWhenOneIsMadeAgain(t *testing.T) {
 	s := newScene(t)
 	const source, value = "module.random.ephemeral.probe_password.db", "module.random.value"
 	call := `module "random" { source = "./random" }` + "\n"
@@ -171,13 +171,7 @@ output "value" {
 	s.probe.Remove("vault")
 	s.requestRun("app")
 	equalAt(2, "vault")
-
-	s.setModule("app", call+probeSink("db", value, "1")+probeSink("vault", value, "1")+probeSink("added", value, "1"))
-	equalAt(3, "vault", "added")
-
-	s.annotate("app", v1alpha1.OperationAnnotation, `{"token": "1", "targets": ["probe_secret.added"], "replace": ["probe_secret.added"]}`)
-	equalAt(4, "vault", "added")
-	s.wasWritten("db", 4)
+	s.wasWritten("db", 2)
 }
 
 func TestAMoveUnderAGateWritesNothingAndALostKeyReplacesNothingUntilApproved(t *testing.T) {

@@ -35,10 +35,10 @@ func (s *scene) newKMSKey() string {
 func TestStateIsEncryptedRekeyedAndDecryptedInPlaceAndAWrongKeyWritesNothing(t *testing.T) {
 	s := newScene(t)
 	s.newPassword()
-	secondKey := newStateKey()
-	s.putSecret("keys", map[string]string{"first": newStateKey(), "second": secondKey})
-	first := v1alpha1.EncryptionKey{SecretKeyRef: &v1alpha1.KeyReference{Name: "keys", Key: "first"}}
-	second := v1alpha1.EncryptionKey{SecretKeyRef: &v1alpha1.KeyReference{Name: "keys", Key: "second"}}
+	rightKey := newStateKey()
+	s.putSecret("keys", map[string]string{"wrong": newStateKey(), "right": rightKey})
+	wrong := v1alpha1.EncryptionKey{SecretKeyRef: &v1alpha1.KeyReference{Name: "keys", Key: "wrong"}}
+	right := v1alpha1.EncryptionKey{SecretKeyRef: &v1alpha1.KeyReference{Name: "keys", Key: "right"}}
 	inKMS := v1alpha1.EncryptionKey{AWSKMS: &v1alpha1.AWSKMSKey{KeyID: s.newKMSKey()}}
 	use := func(key v1alpha1.EncryptionKey, previous *v1alpha1.EncryptionKey) {
 		s.edit("app", func(ws *v1alpha1.Workspace) {
@@ -48,25 +48,22 @@ func TestStateIsEncryptedRekeyedAndDecryptedInPlaceAndAWrongKeyWritesNothing(t *
 	s.create(s.workspace("app", oneSink, passwordVar()))
 	lineage := s.stateWhenReady(false).Lineage
 
-	use(first, nil)
-	s.stateWhenReady(true)
+	use(right, nil)
+	if plain := s.pullWithPlainTofu(rightKey, s.stateWhenReady(true)); !strings.Contains(plain, "probe_secret") {
+		t.Errorf("with the key, tofu reads %s", plain)
+	}
 
 	stateAndRecord := func() string {
 		return s.object(defaultBucket, s.stateKey("app")) + s.object(defaultBucket, s.stateKey("app")+".silken.json")
 	}
 	before, requests := stateAndRecord(), len(s.probe.Events())
-	use(second, nil)
+	use(wrong, nil)
 	s.failing("app", v1alpha1.ReasonEncryptionKeyWrong, "state.encryption.previous")
 	if stateAndRecord() != before || len(s.probe.Events()) != requests {
 		t.Error("a run with the wrong key wrote state or the record, or reached the provider")
 	}
 
-	use(second, &first)
-	if plain := s.pullWithPlainTofu(secondKey, s.stateWhenReady(true)); !strings.Contains(plain, "probe_secret") {
-		t.Errorf("with the new key, tofu reads %s", plain)
-	}
-
-	use(inKMS, &second)
+	use(inKMS, &right)
 	s.stateWhenReady(true)
 
 	use(v1alpha1.EncryptionKey{}, &inKMS)

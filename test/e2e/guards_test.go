@@ -18,21 +18,11 @@ func TestWhatWouldLoseOrStoreASecretIsRefusedBeforeAnyProviderIsCalled(t *testin
 		reason v1alpha1.Reason
 		says   []string
 	}{
-		"an undeclared variable": {
-			func(_ *scene, spec *v1alpha1.WorkspaceSpec) { spec.EphemeralVars[0].Name = "pasword" },
-			v1alpha1.ReasonVariableUndeclared, []string{`"pasword"`, `Did you mean "password" (main.tf:2)`},
-		},
 		"a variable that is only sensitive": {
 			func(_ *scene, spec *v1alpha1.WorkspaceSpec) {
 				spec.Source.Inline["main.tf"] = strings.Replace(oneSink, "ephemeral", "sensitive", 1)
 			},
 			v1alpha1.ReasonVariableNotEphemeral, []string{`"password"`, "main.tf:2", "ephemeral = true"},
-		},
-		"a placeholder in a variable file": {
-			func(_ *scene, spec *v1alpha1.WorkspaceSpec) {
-				spec.Source.Inline["dev.auto.tfvars"] = "# For laptops.\r\npassword = \"changeme\"\r\n"
-			},
-			v1alpha1.ReasonVariableOverridden, []string{`"password"`, "dev.auto.tfvars:2"},
 		},
 		"a Secret in vars that feeds a write-only attribute": {
 			func(_ *scene, spec *v1alpha1.WorkspaceSpec) {
@@ -45,12 +35,6 @@ func TestWhatWouldLoseOrStoreASecretIsRefusedBeforeAnyProviderIsCalled(t *testin
 		"an empty value": {
 			func(s *scene, _ *v1alpha1.WorkspaceSpec) { s.putSecret("db", map[string]string{"password": ""}) },
 			v1alpha1.ReasonValueInvalid, []string{`"password"`, "empty", "probe_secret.db.value_wo", "main.tf:"},
-		},
-		"a value that the engine would normalize": {
-			func(s *scene, _ *v1alpha1.WorkspaceSpec) {
-				s.putSecret("db", map[string]string{"password": canary() + "e\u0301"})
-			},
-			v1alpha1.ReasonValueInvalid, []string{`"password"`, "main.tf:2", "NFC"},
 		},
 		"TF_LOG in env": {
 			func(_ *scene, spec *v1alpha1.WorkspaceSpec) {

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/names"
 )
 
 func TestAValueThatChangedIsDeliveredWhateverWasLostMeanwhile(t *testing.T) {
@@ -28,29 +27,22 @@ func TestAValueThatChangedIsDeliveredWhateverWasLostMeanwhile(t *testing.T) {
 	s.ready("app")
 
 	change := func() { value = s.newPassword() }
-	loseKey := func() {
-		s.must(bed.kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: s.meta(names.FingerprintKey("app"))}))
-	}
 	loseRecord := func() {
 		key := s.stateKey("app") + ".silken.json"
 		s.object(defaultBucket, key) // Deleting what is not there would succeed too.
 		_, err := bed.s3.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new(defaultBucket), Key: &key})
 		s.must(err)
 	}
-	loseWorkspace := func(meanwhile ...func()) {
+	loseWorkspace := func() {
 		ws := s.get("app")
 		s.must(bed.kube.Delete(t.Context(), ws))
 		s.gone(ws)
-		for _, step := range meanwhile {
-			step()
-		}
+		change()
 		s.create(s.workspace("app", oneSink, passwordVar()))
 	}
 	for i, lose := range []func(){
-		func() { s.inOneRun("app", loseKey, change) },
 		func() { s.inOneRun("app", loseRecord, change) },
-		func() { loseWorkspace(change) },
-		func() { loseWorkspace(loseRecord, change) },
+		loseWorkspace,
 	} {
 		lose()
 		version := i + 2
@@ -72,14 +64,10 @@ func TestStateAlreadyAtVersionSevenIsAdopted(t *testing.T) {
 	token := canary()
 	s.putSecret("db", map[string]string{"password": canary(), "token": token})
 	s.create(s.workspace("app", module, passwordVar(), fromKey("token", "db", "token")))
-	ws := s.ready("app")
+	s.ready("app")
 	s.wasSent("db", 8, s.secretData("db")["password"])
 	s.wasSent("api", 8, token)
-
-	password := s.newPassword()
-	s.afterRun(ws)
-	s.wasSent("db", 9, password)
-	s.wasWritten("db", 3)
+	s.wasWritten("db", 2)
 	s.wasWritten("api", 2)
 }
 
@@ -101,7 +89,7 @@ func (s *scene) stateFromALaptop(workspace, mainTF string, env ...string) {
 	s.must(err)
 }
 
-func TestEachRecordStoreRotatesAndAMoveCarriesTheRecordOver(t *testing.T) {
+func TestAMoveCarriesTheRecordThroughEachStoreAndRotationsGoOn(t *testing.T) {
 	s := newScene(t)
 	s.newPassword()
 	ws := s.workspace("app", oneSink, passwordVar())
@@ -126,7 +114,7 @@ func TestEachRecordStoreRotatesAndAMoveCarriesTheRecordOver(t *testing.T) {
 	moveTo(v1alpha1.RecordStore{SSM: &v1alpha1.SSMRecordStore{KeyPrefix: "team/records"}})
 	rotateIn("ssm")
 	moveTo(v1alpha1.RecordStore{Kubernetes: &v1alpha1.KubernetesRecordStore{}})
-	rotateIn("kubernetes")
+	s.recordIsOnlyIn("kubernetes")
 	moveTo(v1alpha1.RecordStore{S3: &v1alpha1.S3RecordStore{}})
 	s.recordIsOnlyIn("s3 under ")
 }

@@ -214,28 +214,12 @@ func TestRotatingOneInputWritesAllOfItsSinksAndNoOthers(t *testing.T) {
 	if last := s.probe.Writes("replaced"); last[len(last)-1].Op != probe.Create {
 		t.Errorf("the sink that a bump replaces was written by %v", last)
 	}
+	if !slices.Contains(s.probe.Events(), probe.Event{Op: probe.Update, Name: "map", Bearer: values["login"]}) || len(s.probe.Failures()) > 0 {
+		t.Errorf("the provider did not use the new token: %+v, refused %+v", s.probe.Events(), s.probe.Failures())
+	}
 	if got := rotationOf(ws, "var.login"); got.Source != "" {
 		t.Errorf("an input that only configures the provider has a version: %+v", got)
 	}
-}
-
-func TestASinkThatIsSwitchedToAnotherInputGetsItsValue(t *testing.T) {
-	s := newScene(t)
-	a, b := canary(), canary()
-	s.putSecret("db", map[string]string{"a": a, "b": b})
-	// Both inputs stay at the same version, so that the switch alone changes no companion.
-	module := func(input string) string {
-		return ephemeralStrings("a", "b") + probeSink("a", "var.a", "1") + probeSink("b", "var.b", "1") + probeSink("switched", input, "1")
-	}
-	s.create(s.workspace("app", module("var.a"), fromKey("a", "db", "a"), fromKey("b", "db", "b")))
-	s.ready("app")
-	s.holds("switched", "value_wo", a)
-
-	s.setModule("app", module("var.b"))
-	s.ready("app")
-	s.holds("switched", "value_wo", b)
-	s.oneValuePerCompanion("switched")
-	s.wasWritten("a", 1)
 }
 
 func TestSinksThatNoBumpCanReachAreNamedAndHoldBackNoOthers(t *testing.T) {

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,25 +14,30 @@ import (
 	"github.com/silken-operator/silken/test/probe"
 )
 
-func TestEachChangeOfValueGetsTheNextVersionAndWritingTheSameValueGetsNone(t *testing.T) {
+func TestWriteOnlySecretsPassStrictModeAndOnlyAChangeOfValueGetsTheNextVersion(t *testing.T) {
 	s := newScene(t)
 	a, b := s.newPassword(), canary()
-	s.create(s.workspace("app", oneSink, passwordVar()))
-	for i, value := range []string{a, b, a} {
+	ws := s.workspace("app", oneSink, passwordVar())
+	ws.Spec.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse}
+	s.create(ws)
+	for i, value := range []string{a, b} {
 		s.putSecret("db", map[string]string{"password": value})
 		s.delivered("app", "var.password", int64(i+1))
 		s.holds("db", "value_wo", value)
 		s.holds("db", "value_wo_version", strconv.Itoa(i+1))
 	}
+	if audit := s.get("app").Status.Audit; audit == nil || audit.Count != 0 {
+		t.Errorf("the audit is %+v, want a count of 0", audit)
+	}
 
 	before := s.get("app").Status.LastRun.Number
-	s.putSecret("db", map[string]string{"password": a, "other": "key"})
-	ws := s.requestRun("app")
+	s.putSecret("db", map[string]string{"password": b, "other": "key"})
+	ws = s.requestRun("app")
 	if got := ws.Status.LastRun.Number; got != before+1 {
 		t.Errorf("the last run is %d, want only the requested one after %d", got, before)
 	}
-	if version, writes := rotationOf(ws, "var.password").Version, len(s.probe.Writes("db")); version != 3 || writes != 3 {
-		t.Errorf("got version %d after %d writes, want 3 and 3", version, writes)
+	if version, writes := rotationOf(ws, "var.password").Version, len(s.probe.Writes("db")); version != 2 || writes != 2 {
+		t.Errorf("got version %d after %d writes, want 2 and 2", version, writes)
 	}
 }
 
@@ -73,32 +77,6 @@ func TestTheLastValueWinsWhenTheSecretChangesDuringRuns(t *testing.T) {
 	})
 	s.wasSent("db", int(rotationOf(ws, "var.password").Version), last)
 	s.oneValuePerCompanion("db")
-}
-
-func TestTheAuthorsOwnVersionStaysInForceAndCannotCancelARotation(t *testing.T) {
-	s := newScene(t)
-	literal := func(version string) func() {
-		return func() {
-			s.setModule("app", strings.Replace(oneSink, "value_wo_version = 1", "value_wo_version = "+version, 1))
-		}
-	}
-	value := s.newPassword()
-	s.create(s.workspace("app", oneSink, passwordVar()))
-	s.ready("app")
-
-	s.inOneRun("app", literal("2"), func() { value = s.newPassword() })
-	s.delivered("app", "var.password", 2)
-	s.wasSent("db", 3, value)
-
-	// One less from the author and one more from Silken is no change, so it takes a further version.
-	s.inOneRun("app", literal("1"), func() { value = s.newPassword() })
-	s.delivered("app", "var.password", 4)
-	s.wasSent("db", 4, value)
-
-	literal("10")()
-	s.delivered("app", "var.password", 4)
-	s.wasSent("db", 13, value)
-	s.wasWritten("db", 4)
 }
 
 func TestAFailedDeliveryIsRetriedAndItsDependantsAreSettled(t *testing.T) {

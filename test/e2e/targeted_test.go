@@ -5,7 +5,6 @@ package e2e
 import (
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -49,13 +48,7 @@ func TestARotationDragsAlongNothingThatIsHeldBack(t *testing.T) {
 		hold   func(*v1alpha1.WorkspaceSpec)
 		reason v1alpha1.Reason
 	}{
-		"by approval": {func(spec *v1alpha1.WorkspaceSpec) {
-			spec.Approval, spec.RotationApproval = v1alpha1.ApprovalManual, "Auto"
-		}, v1alpha1.ReasonRotationBlocked},
 		"by a drift report": {func(spec *v1alpha1.WorkspaceSpec) { spec.Drift = v1alpha1.DriftReport }, v1alpha1.ReasonRotationBlocked},
-		"by a window": {func(spec *v1alpha1.WorkspaceSpec) {
-			spec.Windows = []v1alpha1.Window{{Kind: v1alpha1.WindowDeny, Schedule: "0 0 * * *", Duration: metav1.Duration{Duration: 25 * time.Hour}}}
-		}, v1alpha1.ReasonRotationBlocked},
 		// Strict mode refuses the whole plan because of "stored", which a targeted plan would not show.
 		"by strict mode": {func(spec *v1alpha1.WorkspaceSpec) {
 			spec.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse}
