@@ -45,8 +45,9 @@ func (p *shop) withSecondSink(slot string) {
 	p.ws.Spec.Env = []v1alpha1.EnvVar{{Name: "PROBE_ENDPOINT", Value: p.probe.URL}}
 }
 
+// The scene is serial because its logins take most of a small machine, and would starve other tests' runners.
 func TestSlotsAreAdoptedAndRotatedTenTimesWithNoFailedLogin(t *testing.T) {
-	p := newShop(newScene(t))
+	p := newShop(newSerialScene(t))
 	twoRoles, twoSlots := p.ws.Spec.DeepCopy(), p.rotation.Spec.DeepCopy()
 	p.withOneUser()
 	p.rotation.Spec = v1alpha1.SecretRotationSpec{SecretKeyRef: twoSlots.SecretKeyRef, Generate: &v1alpha1.Generate{}, Restart: twoSlots.Restart}
