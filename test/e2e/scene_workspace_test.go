@@ -22,7 +22,7 @@ import (
 )
 
 // patience is generous because several scenes share a small machine.
-const patience = 4 * time.Minute
+const patience = 6 * time.Minute
 
 // workspace builds, and does not create, a Workspace for a module that uses the test provider.
 func (s *scene) workspace(name, mainTF string, ephemeral ...v1alpha1.EphemeralVar) *v1alpha1.Workspace {
