@@ -80,7 +80,7 @@ func (s *scene) watchForOutput(value, workspace, outputSecret string) string {
 	if suite.outputs == nil {
 		suite.outputs = map[string]*regexp.Regexp{}
 	}
-	suite.outputs[value] = regexp.MustCompile(fmt.Sprintf(`^Secret %s/(%s|%s-\d+-runner) `, s.namespace, outputSecret, workspace))
+	suite.outputs[value] = regexp.MustCompile(fmt.Sprintf(`^Secret %s/(%s|%s-\d+-(runner|minted)) `, s.namespace, outputSecret, workspace))
 	suite.Unlock()
 	return watchFor(value)
 }
