@@ -13,6 +13,8 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 
 BED_TEST_FLAGS := -count=1 -timeout 45m -parallel 4
 TESTED_PACKAGES = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./...)
+CONCURRENT_PACKAGES = $(filter $(abspath $(dir $(shell grep -rlE --include='*.go' '^\s*go [a-z]|\.Go\b|"sync(/atomic)?"' api cmd controllers internal test \
+	| xargs grep -L '^//go:build'))),$(TESTED_PACKAGES))
 INTEGRATION_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*integration' .)))
 SCRIPTS = $(shell grep -rlE '^.(!/| shellcheck shell)' .ci hack)
 
@@ -60,10 +62,11 @@ lint: ## Run golangci-lint, shellcheck and actionlint.
 	@hack/tool shellcheck --external-sources $(SCRIPTS)
 	hack/tool actionlint -shellcheck 'hack/tool shellcheck' -pyflakes '' .github/workflows/*.yaml
 
-# The race detector needs a second compile of everything, which is quicker with no inlining. `make vet` has vetted it.
-test-unit: ## Run the tests that need no bed, with the race detector.
-	@test -n "$(TESTED_PACKAGES)"
-	CGO_ENABLED=1 GOFLAGS='$(BASE_GOFLAGS)' go test -race -vet=off -gcflags='all=-l -dwarf=false' $(TESTED_PACKAGES)
+# The race detector needs a second compile, which is quicker with no inlining. `make vet` has vetted it.
+test-unit: ## Run the tests that need no bed, with the race detector in each package that has a goroutine or a lock.
+	@test -n "$(CONCURRENT_PACKAGES)"
+	go test -vet=off $(filter-out $(CONCURRENT_PACKAGES),$(TESTED_PACKAGES))
+	CGO_ENABLED=1 GOFLAGS='$(BASE_GOFLAGS)' go test -race -vet=off -gcflags='all=-l -dwarf=false' $(CONCURRENT_PACKAGES)
 
 test-integration: ## Run the tests that need the bed's tools and services. Run `make up` first.
 	hack/with go test -tags integration $(BED_TEST_FLAGS) $(INTEGRATION_PACKAGES)

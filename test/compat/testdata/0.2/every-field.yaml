@@ -18,7 +18,7 @@ status:
   minted: [{rotation: key, slot: a, token: 6a2e9c71/412, digest: 4be07a9f42c6, problem: the output a_secret is missing}]
   renewals:
     - {rotation: key, uid: 6a2e9c71-0d84-4b35-9f17-c58b3e0d7a42, slot: b, token: 6a2e9c71/530, renewed: true, lastRun: {name: keys-3, number: 3, type: Renew, phase: Succeeded, reason: Succeeded, digest: 6d94a0e3b7c2418f9e5a1d08c3b7f265, finishedAt: "2026-12-01T03:00:00Z"}}
-  rotations: [{source: var.password, version: 2, sinks: [acme_login.a], passedOver: [acme_login.b], unwatched: [data.acme_host.db], doubt: a reader may have the value}]
+  rotations: [{source: var.password, version: 2, sinks: [acme_login.a], sinkCount: 2, passedOver: [acme_login.b], unwatched: [data.acme_host.db], doubt: a reader may have the value}]
 ---
 apiVersion: silken.dev/v1alpha1
 kind: Run
