@@ -12,13 +12,14 @@ export GOGC ?= 400
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 
 BED_TEST_FLAGS := -count=1 -timeout 45m -parallel 4
+AWS_TESTS := ^Test(AnAccessKeyAlternates|APasswordThatGoesThroughSecretsManager)
 TESTED_PACKAGES = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./...)
 CONCURRENT_PACKAGES = $(filter $(abspath $(dir $(shell grep -rlE --include='*.go' '^\s*go [a-z]|\.Go\b|"sync(/atomic)?"' api cmd controllers internal test \
 	| xargs grep -L '^//go:build'))),$(TESTED_PACKAGES))
 INTEGRATION_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*integration' .)))
 SCRIPTS = $(shell grep -rlE '^.(!/| shellcheck shell)' .ci hack)
 
-.PHONY: help generate image package up down demo bench test check-generated check-tidy vet lint test-unit test-integration test-e2e chaos
+.PHONY: help generate image package up down demo bench test check-generated check-tidy vet lint test-unit test-integration test-e2e test-aws chaos
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,7 +46,7 @@ bench: up ## Measure speed and size against their targets. BENCH_FLAGS=-help lis
 	go build -tags integration -o .cache/bench/ ./cmd/silken ./test/bench
 	hack/with .cache/bench/bench $(BENCH_FLAGS)
 
-test: ## Run everything below, as CI does. Needs root.
+test: ## Run everything below up to test-e2e, as CI does. Needs root.
 	@hack/test
 
 check-generated: ## Fail if `make generate` changes anything.
@@ -73,7 +74,10 @@ test-integration: ## Run the tests that need the bed's tools and services. Run `
 
 test-e2e: ## Run the tests of the installed operator. Run `make up` first.
 	hack/bed/release >/dev/null
-	hack/with go test -tags e2e $(BED_TEST_FLAGS) ./test/e2e/...
+	hack/with go test -tags e2e $(BED_TEST_FLAGS) -skip '$(AWS_TESTS)' ./test/e2e/...
+
+test-aws: ## Run the two end-to-end tests that take minutes each in the AWS provider. Run `make up` first.
+	hack/with go test -tags e2e $(BED_TEST_FLAGS) -run '$(AWS_TESTS)' ./test/e2e
 
 chaos: ## Soak 20 Workspaces in 200 faults. Run `make up` first. CHAOS_FLAGS=-chaos.seed=2 plays another script.
 	hack/with go test -tags e2e -count=1 -timeout 0 -v -run '^TestChaos' ./test/e2e -args -chaos.workspaces=20 -chaos.slots=8 -chaos.faults=200 -chaos.time=1h $(CHAOS_FLAGS)
