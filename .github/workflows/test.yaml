@@ -16,7 +16,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 75
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -35,3 +35,5 @@ jobs:
         run: sudo apt-get remove --yes containerd.io
       - name: Test
         run: sudo env "PATH=$PATH" make test
+      - name: Test with the AWS provider
+        run: sudo env "PATH=$PATH" make up test-aws
