@@ -32,7 +32,7 @@ type oldPod struct {
 }
 
 // observeConsumers reads workloads and pods only when a decision may need them, since no cache has them.
-func (r *Reconciler) observeConsumers(ctx context.Context, secrets client.Reader, seen *observation, workspaces []v1alpha1.Workspace) (err error) {
+func (r *Reconciler) observeConsumers(ctx context.Context, seen *observation, workspaces []v1alpha1.Workspace) (err error) {
 	rotation, status := seen.rotation, seen.rotation.Status
 	atRest := status.Step == "" && status.PendingVersion == 0 && len(status.PendingRestarts) == 0 &&
 		seen.livePrint == status.Fingerprint && seen.sourceVersion <= status.SourceVersion
@@ -56,7 +56,7 @@ func (r *Reconciler) observeConsumers(ctx context.Context, secrets client.Reader
 			return err
 		}
 	}
-	return observeFollowers(ctx, secrets, seen, workspaces)
+	return observeFollowers(ctx, seen, workspaces)
 }
 
 // listed returns the workloads of restart and, unless nothing is happening, those of restartSelector.
@@ -99,13 +99,14 @@ func (r *Reconciler) observePods(ctx context.Context, seen *observation, secret 
 			jobs[job] = true
 		}
 	}
+	keys, annotation, mark := managedKeys(rotation.Spec), restartAnnotation(rotation), restartMark(rotation)
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		restarted := workloads.Marked(pod, restartAnnotation(rotation), restartMark(rotation)) || workloads.Marked(pod, restartAnnotation(rotation), restartMark(rotation)+earlySuffix)
+		restarted := workloads.Marked(pod, annotation, mark) || workloads.Marked(pod, annotation, mark+earlySuffix)
 		if restarted || !workloads.RunsSince(pod, rotation.Status.SwitchedAt.Time) {
 			continue
 		}
-		use := workloads.UseOf(&pod.Spec, secret.Name, managedKeys(rotation.Spec))
+		use := workloads.UseOf(&pod.Spec, secret.Name, keys)
 		refreshed, _ := time.Parse(time.RFC3339, pod.Annotations[refreshAnnotation(rotation)])
 		if old := (oldPod{client.ObjectKeyFromObject(pod), use == workloads.Fixed || jobs[pod.Labels[batchv1.JobNameLabel]], use == workloads.Mounted, refreshed}); old.holds || old.mounts {
 			seen.oldPods = append(seen.oldPods, old)
@@ -116,7 +117,7 @@ func (r *Reconciler) observePods(ctx context.Context, seen *observation, secret 
 
 // observeFollowers finds the Workspaces that are consumers of a Secret with slots: one with a Run may have logged in with
 // the old value, and one that passes the value on may not have done so yet.
-func observeFollowers(ctx context.Context, secrets client.Reader, seen *observation, workspaces []v1alpha1.Workspace) error {
+func observeFollowers(ctx context.Context, seen *observation, workspaces []v1alpha1.Workspace) error {
 	var refs []v1alpha1.KeyReference
 	live := seen.rotation.Spec.SecretKeyRef.Name
 	for _, key := range managedKeys(seen.rotation.Spec) {
@@ -124,7 +125,7 @@ func observeFollowers(ctx context.Context, secrets client.Reader, seen *observat
 	}
 	for i := range workspaces {
 		ws := &workspaces[i]
-		values, err := expected(ctx, secrets, ws, refs, nil)
+		values, err := expected(ctx, seen.secrets, ws, refs, nil)
 		if err != nil {
 			return err
 		}

@@ -95,7 +95,7 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	} else if err := r.observeKey(ctx, seen, siblings, workspaces); err != nil {
 		return nil, err
 	}
-	return seen, r.observeConsumers(ctx, seen.secrets, seen, workspaces)
+	return seen, r.observeConsumers(ctx, seen, workspaces)
 }
 
 func (r *Reconciler) observeKey(ctx context.Context, seen *observation, siblings []*v1alpha1.SecretRotation, workspaces []v1alpha1.Workspace) error {
