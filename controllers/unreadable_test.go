@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -188,8 +189,12 @@ func (n rawSpace) reason(kind, name string) v1alpha1.Reason {
 
 // operate runs an operator for some namespaces, or else for all, and returns its cache.
 func (n rawSpace) operate(namespaces ...string) (cache client.Reader, stop func()) {
+	return n.operateThrough(server.Config, namespaces...)
+}
+
+func (n rawSpace) operateThrough(api *rest.Config, namespaces ...string) (cache client.Reader, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	mgr, err := controllers.NewManager(ctx, server.Config, controllers.Options{
+	mgr, err := controllers.NewManager(ctx, api, controllers.Options{
 		Namespaces: namespaces, Scratch: n.t.TempDir(), DefaultState: v1alpha1.S3State{Bucket: "shared"},
 		Runner: run.PodDefaults{Runner: v1alpha1.Runner{Image: "silken:test"}},
 	})

@@ -17,6 +17,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/operator/index"
+	"github.com/silken-operator/silken/internal/operator/turns"
 )
 
 const (
@@ -78,6 +80,7 @@ func (k keeper) setUp(ctx context.Context, mgr ctrl.Manager) error {
 		For(k.metadata(), builder.OnlyMetadata, builder.WithPredicates(relevant)).
 		// An update is mapped both as it was and as it is, which covers the entries that it drops.
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Workspace{}, handler.TypedEnqueueRequestsFromMapFunc(k.listedBy), changed)).
+		WithOptions(controller.Options{NewQueue: turns.NewQueue}).
 		Complete(k)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
 	"github.com/silken-operator/silken/internal/operator/queue"
+	"github.com/silken-operator/silken/internal/operator/turns"
 )
 
 const (
@@ -58,7 +59,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		// A new label may move a Workspace, with its Run, to another operator.
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Workspace{},
 			handler.TypedEnqueueRequestsFromMapFunc(activeRun), predicate.TypedLabelChangedPredicate[*v1alpha1.Workspace]{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
+		WithOptions(controller.Options{NewQueue: turns.NewQueue, MaxConcurrentReconciles: 8}).
 		Complete(r)
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/turns"
 )
 
 // subjectIndex files SecretRotations and Workspaces under the objects that concern them, as kind/name.
@@ -41,7 +42,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 		Watches(&v1alpha1.Workspace{}, r.wake(workspaceSubjects)).
 		WatchesMetadata(&corev1.Secret{}, r.wake(secretSubjects)).
 		Owns(&corev1.Pod{}).
-		WithOptions(controller.Options{RateLimiter: backoff, MaxConcurrentReconciles: 4}).
+		WithOptions(controller.Options{NewQueue: turns.NewQueue, RateLimiter: backoff, MaxConcurrentReconciles: 4}).
 		Complete(r)
 }
 

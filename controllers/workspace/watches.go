@@ -21,6 +21,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
 	"github.com/silken-operator/silken/internal/operator/refs"
+	"github.com/silken-operator/silken/internal/operator/turns"
 )
 
 const (
@@ -70,7 +71,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 
 	builder := ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Workspace{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(controller.Options{NewQueue: turns.NewQueue, MaxConcurrentReconciles: 4}).
 		WatchesRawSource(ctrlsource.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			queue = q
 			return nil
