@@ -103,7 +103,7 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 			Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
 			Defaults: workspace.Defaults{
 				State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
-				Providers: options.Providers, EngineMirrors: options.EngineMirrors,
+				FastStart: options.Runner.FastStart, Providers: options.Providers, EngineMirrors: options.EngineMirrors,
 			},
 		}).SetupWithManager(ctx, mgr),
 		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),

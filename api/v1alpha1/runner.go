@@ -41,6 +41,11 @@ type Runner struct {
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`
 
+	// FastStart serves the engine a kept schema that is cut down to the module's types, and providers that were
+	// started ahead. With false, the engine starts each provider and reads its whole schema. The default is true.
+	// +optional
+	FastStart *bool `json:"fastStart,omitempty"`
+
 	// NodeSelector lists labels that the node must have.
 	// +kubebuilder:validation:MaxProperties=50
 	// +optional
@@ -294,3 +299,6 @@ func (r *Runner) Wait() time.Duration {
 	}
 	return r.KeepWarm.Duration
 }
+
+// StartsFast is FastStart or its default. The Runner may be nil.
+func (r *Runner) StartsFast() bool { return r == nil || r.FastStart == nil || *r.FastStart }

@@ -1330,6 +1330,11 @@ func (in *Runner) DeepCopyInto(out *Runner) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
+	if in.FastStart != nil {
+		in, out := &in.FastStart, &out.FastStart
+		*out = new(bool)
+		**out = **in
+	}
 	if in.NodeSelector != nil {
 		in, out := &in.NodeSelector, &out.NodeSelector
 		*out = make(map[string]string, len(*in))

@@ -68,6 +68,8 @@ runner:
   keepWarm: ""
   # How many resources the engine works on at once. 0 means the engine's default, 10.
   parallelism: 0
+  # false has the engine start each provider itself and read its whole schema.
+  fastStart: true
 
 # What a Workspace may ask for in place of those defaults. A final * stands for any ending, and [] allows nothing.
 allowed:

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"log/slog"
 	"os"
 
@@ -10,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/silken-operator/silken/internal/runner/lease"
+	"github.com/silken-operator/silken/internal/runner/relay"
 )
 
 func main() {
-	if lease.IsRelay(os.Args[0]) {
-		cobra.CheckErr(lease.Serve(context.Background(), os.Args[0]))
+	if relay.IsShim(os.Args[0]) {
+		cobra.CheckErr(relay.Shim(os.Args[0]))
 		return
 	}
 	// As the default, it also gets what net/http writes to the standard logger.

@@ -34,7 +34,7 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 	if taken, err := r.takeWarm(ctx, run, pod); taken || err != nil {
 		return nil, err
 	}
-	if err := r.ensure(ctx, pod); err != nil {
+	if err := r.ensure(ctx, schemasFor(run), pod); err != nil {
 		return nil, err
 	}
 	ctrl.LoggerFrom(ctx).Info("made a runner pod", "pod", pod.Name)
@@ -158,6 +158,12 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 	allow("", "configmaps", configMaps, "get")
 	allow("", "configmaps", []string{attachments.Name, report.Name}, "patch")
 
+	if schemas := []string{names.Schemas(workspace)}; rights.KeepSchemas {
+		allow("", "configmaps", schemas, "get", "patch")
+	} else if rights.Plan {
+		allow("", "configmaps", schemas, "get")
+	}
+
 	if config.ServiceAccountName == "" {
 		// It has no owner, or a foreground deletion of the Workspace would void the token of a runner at work.
 		objects = append(objects, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
@@ -187,6 +193,12 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 	}
 	// Access comes last, so that it is never given to, or over, an object that turns out to be somebody else's.
 	return append(objects, grant(childMeta(run), serviceAccountOf(run), rules...)...)
+}
+
+// schemasFor builds the ConfigMap for the providers' schemas. Like the ServiceAccount, it goes when the Workspace is released.
+func schemasFor(run *v1alpha1.Run) *corev1.ConfigMap {
+	workspace := run.Spec.Workspace.Name
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Schemas(workspace), Labels: names.WorkspaceLabels(workspace)}}
 }
 
 // recordConfigMaps names the ConfigMaps that a Run's record is in, or is carried over from.

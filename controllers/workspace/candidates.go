@@ -26,6 +26,7 @@ type Defaults struct {
 	State       v1alpha1.S3State
 	KeepWarm    *metav1.Duration
 	Parallelism int32
+	FastStart   *bool
 	Providers   *v1alpha1.Providers
 	// EngineMirrors are by engine name.
 	EngineMirrors map[string]v1alpha1.EngineMirror
@@ -172,10 +173,11 @@ func (r *reconciliation) fillDefaults(config *v1alpha1.Configuration) (err error
 			config.Engine.Mirror = &mirror
 		}
 	}
-	if defaults.KeepWarm != nil || defaults.Parallelism > 0 {
+	if defaults.KeepWarm != nil || defaults.Parallelism > 0 || defaults.FastStart != nil {
 		config.Runner = cmp.Or(config.Runner, &v1alpha1.Runner{})
 		config.Runner.KeepWarm = cmp.Or(config.Runner.KeepWarm, defaults.KeepWarm.DeepCopy())
 		config.Runner.Parallelism = cmp.Or(config.Runner.Parallelism, defaults.Parallelism)
+		config.Runner.FastStart = cmp.Or(config.Runner.FastStart, defaults.FastStart)
 	}
 	return nil
 }

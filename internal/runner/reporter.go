@@ -18,7 +18,6 @@ import (
 	"github.com/silken-operator/silken/internal/core/redact"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/delivery"
-	"github.com/silken-operator/silken/internal/runner/lease"
 	"github.com/silken-operator/silken/internal/runner/recovery"
 )
 
@@ -33,7 +32,6 @@ type reporter struct {
 	redactor *redact.Redactor
 	log      io.WriteCloser
 	excerpt  *excerpt
-	relays   *lease.Relays
 	// mustNotBeReused is true if the pod is not to take another Run.
 	mustNotBeReused bool
 }
@@ -102,11 +100,6 @@ func (r *reporter) finish(ctx context.Context, ending error, mayStay bool) (stay
 	default:
 		r.enter(v1alpha1.RunFailed, ending)
 	}
-	if r.relays != nil {
-		if closed, err := r.relays.Report(); err == nil && closed != "" {
-			r.Say("%s", closed)
-		}
-	}
 	r.Say("%s: %s", r.Reason, r.Message)
 	// The attachments go first, because the runner's access ends with its Run.
 	err = errors.Join(r.noteObstacles(ctx, ending), r.log.Close(), r.attach(ctx, v1alpha1.ReportLog, r.excerpt.String()))
@@ -138,13 +131,6 @@ func (r *reporter) noteObstacles(ctx context.Context, ending error) error {
 	}
 	r.Unsaved.Report = names.Runner(r.run)
 	return r.attach(ctx, v1alpha1.ReportImports, condition.Cut(r.redactKeys(left.ImportBlocks()), reportedPlan))
-}
-
-// followRelays has what ephemeral resources give redacted too. There are none in a module with no such resource.
-func (r *reporter) followRelays(relays *lease.Relays) {
-	if r.relays = relays; relays != nil {
-		r.redactor.Follow(relays.Opened)
-	}
 }
 
 func (r *reporter) Redact(text string) string { return r.redactor.String(text) }

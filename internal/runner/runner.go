@@ -98,17 +98,21 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 // perform does what the Run's rights allow with a module that is ready.
 func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *reporter) error {
 	rights := contract.RightsOf(&run.Spec)
-	material, relays, err := loadModule(work, &run.Spec.Configuration)
+	material, err := loadModule(work, &run.Spec.Configuration)
 	if err != nil {
 		return err
 	}
-	report.followRelays(relays)
 	tools := delivery.Tools{Engine: engine{work.session, material.Module, work.variables}, State: work.state, Record: work.record, Reporter: report}
 	current, err := delivery.ReadState(ctx, tools, &run.Spec)
 	if err != nil {
 		return err
 	}
 	maskMinted(report, current)
+	release, err := connectProviders(ctx, &run.Spec, work, material, current, report)
+	if err != nil {
+		return err
+	}
+	defer release()
 	result := delivery.Result{State: current}
 	if rights.Plan {
 		order, err := delivery.NewOrder(ctx, tools, run, material, current)

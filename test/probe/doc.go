@@ -64,6 +64,13 @@
 // the apply. OpenTofu 1.11 does not close one after a resource that uses it has
 // failed or been stopped.
 //
+// # The provider itself
+//
+// The data source probe_process computes the provider's pid, dir and env, or
+// panics with the text of its optional panic. The function upper takes a string.
+// With PROBE_OLD_FASHIONED set, each process must be asked for its schema before
+// it is configured.
+//
 // # Paths
 //
 // The server knows attributes by dotted path, and their values as text:

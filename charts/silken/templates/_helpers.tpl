@@ -32,13 +32,14 @@ app.kubernetes.io/component: manager
 {{- range $engine, $mirror := .Values.engineMirrors }}
 {{- if $mirror }}{{ $_ := set $mirrors $engine $mirror }}{{ end }}
 {{- end }}
-{{- $all := omit .Values.runner "image" "resources" "imagePullSecrets" }}
+{{- $all := omit .Values.runner "image" "resources" "imagePullSecrets" "fastStart" }}
 {{- $_ := set $all "providers" .Values.providers }}
 {{- $_ = set $all "engineMirrors" $mirrors }}
 {{- $given := dict }}
 {{- range $name, $value := $all }}
 {{- if $value }}{{ $_ = set $given $name $value }}{{ end }}
 {{- end }}
+{{- if eq (toString .Values.runner.fastStart) "false" }}{{ $_ = set $given "fastStart" false }}{{ end }}
 {{- with $given }}{{ toJson . }}{{ end }}
 {{- end }}
 

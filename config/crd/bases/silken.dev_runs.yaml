@@ -1509,6 +1509,11 @@ spec:
                         description: Annotations are put on the pod.
                         maxProperties: 50
                         type: object
+                      fastStart:
+                        description: |-
+                          FastStart serves the engine a kept schema that is cut down to the module's types, and providers that were
+                          started ahead. With false, the engine starts each provider and reads its whole schema. The default is true.
+                        type: boolean
                       image:
                         description: Image replaces the operator's runner image. Its
                           PATH must hold git, and silken of the operator's own release.

@@ -44,6 +44,8 @@ type Rights struct {
 	AffectsStatus bool
 	// KeepPod lets its pod take the Workspace's next Run.
 	KeepPod bool
+	// KeepSchemas lets it write the providers' schemas that later Runs are served.
+	KeepSchemas bool
 	// Done is the message of its success.
 	Done string
 }
@@ -51,15 +53,15 @@ type Rights struct {
 const applied, operated = "the module is applied", "the operation is done"
 
 var rights = map[Kind]Rights{
-	Apply:     {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: applied},
-	Replace:   {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: operated},
-	Partial:   {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: operated},
-	Rotate:    {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the new values are delivered"},
-	Renew:     {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the slot is renewed"},
-	Destroy:   {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, Done: "the resources are destroyed"},
-	PlanApply: {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
-	PlanOther: {Plan: true, AffectsStatus: true, KeepPod: true, Done: "the plan has no changes"},
-	Rehearsal: {Plan: true, AffectsStatus: true, KeepPod: true},
+	Apply:     {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: applied},
+	Replace:   {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
+	Partial:   {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
+	Rotate:    {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the new values are delivered"},
+	Renew:     {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the slot is renewed"},
+	Destroy:   {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the resources are destroyed"},
+	PlanApply: {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
+	PlanOther: {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
+	Rehearsal: {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true},
 	PlanRef:   {Plan: true, Done: operated},
 	Outputs:   {Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the outputs are read"},
 	Warm:      {KeepPod: true, Done: "the runner is ready"},

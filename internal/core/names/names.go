@@ -90,6 +90,9 @@ func FingerprintKey(workspace string) string {
 	return "silken-fingerprint-" + shorten(workspace, stemLength)
 }
 
+// Schemas names the ConfigMap in which a Workspace's runners keep its providers' schemas.
+func Schemas(workspace string) string { return "silken-schemas-" + shorten(workspace, stemLength) }
+
 // RotationKey names the Secret with a SecretRotation's fingerprint key.
 func RotationKey(rotation string) string { return "silken-rotation-" + shorten(rotation, stemLength) }
 

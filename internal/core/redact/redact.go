@@ -26,7 +26,6 @@ type Redactor struct {
 	mu sync.Mutex
 	// Behind a pointer, so that printing a Redactor does not print the secrets.
 	index *index
-	more  func() []secret.Value
 }
 
 // New returns a Redactor of the values.
@@ -40,17 +39,6 @@ func New(values ...secret.Value) *Redactor {
 func (r *Redactor) Add(values ...secret.Value) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.add(values)
-}
-
-// Follow makes the Redactor ask for new values each time before it masks, never twice at once.
-func (r *Redactor) Follow(more func() []secret.Value) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.more = more
-}
-
-func (r *Redactor) add(values []secret.Value) {
 	for _, value := range values {
 		for _, part := range parts(value.Reveal()) {
 			for _, form := range forms(part) {
@@ -110,9 +98,6 @@ type stream struct {
 func (s *stream) next(more string, last bool) string {
 	s.redactor.mu.Lock()
 	defer s.redactor.mu.Unlock()
-	if s.redactor.more != nil {
-		s.redactor.add(s.redactor.more())
-	}
 	var out strings.Builder
 	index, text := s.redactor.index, s.pending+more
 	at, done := 0, s.masked

@@ -162,16 +162,10 @@ func TestPrintingARedactorShowsNoSecret(t *testing.T) {
 	}
 }
 
-func TestAFollowedValueIsMaskedFromTheMomentThatItIsKnown(t *testing.T) {
-	var waiting []secret.Value
+func TestAnAddedValueIsMaskedFromTheMomentThatItIsKnown(t *testing.T) {
 	r := redact.New()
-	r.Follow(func() []secret.Value {
-		now := waiting
-		waiting = nil
-		return now
-	})
 	before := r.String("token hunter2")
-	waiting = append(waiting, secret.New("hunter2"))
+	r.Add(secret.New("hunter2"))
 	if got := before + ", " + r.String("token hunter2") + ", " + r.String("hunter2"); got != "token hunter2, token (redacted), (redacted)" {
 		t.Errorf("got %q", got)
 	}

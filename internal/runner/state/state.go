@@ -23,6 +23,8 @@ type State struct {
 	Serial  uint64
 	// Instances are the live instances of managed resources, by the resource's address with no instance keys.
 	Instances map[string][]Instance
+	// Types are those of all its resources and data sources.
+	Types []string
 	// Outputs are the root module's outputs.
 	Outputs map[string]Output
 	// Raw is the whole file.
@@ -70,7 +72,7 @@ func Parse(raw []byte) (*State, error) {
 	}
 	s.Lineage, s.Serial, s.Outputs, s.Raw = f.Lineage, f.Serial, f.Outputs, raw
 	for _, resource := range f.Resources {
-		if resource.Mode != "managed" {
+		if s.Types = append(s.Types, resource.Type); resource.Mode != "managed" {
 			continue
 		}
 		address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")

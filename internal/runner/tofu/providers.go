@@ -9,33 +9,70 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsimple"
 )
 
 // PluginPrefix begins the name of every provider's program.
 const PluginPrefix = "terraform-provider-"
 
-// Providers returns the programs that init put in dataDir, by the provider's address.
-func Providers(dataDir string) (map[string]string, error) {
+// Provider is one that init has installed.
+type Provider struct {
+	Program string
+	// Checksum is its address and version, and the hashes that init has checked it against. It is empty if there are none.
+	Checksum string
+}
+
+type lockFile struct {
+	Providers []struct {
+		Address string   `hcl:"address,label"`
+		Version string   `hcl:"version"`
+		Hashes  []string `hcl:"hashes,optional"`
+		Rest    hcl.Body `hcl:",remain"`
+	} `hcl:"provider,block"`
+	Rest hcl.Body `hcl:",remain"`
+}
+
+// Providers returns those that init put in dataDir, by address.
+func (s *Session) Providers(dataDir string) (map[string]Provider, error) {
 	installed := filepath.Join(dataDir, "providers")
 	// host/namespace/type/version/platform/program
 	found, err := fs.Glob(os.DirFS(installed), "*/*/*/*/*/"+PluginPrefix+"*")
-	programs := map[string]string{}
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	var lock lockFile
+	if err := hclsimple.DecodeFile(filepath.Join(s.Dir, ".terraform.lock.hcl"), nil, &lock); err != nil {
+		return nil, err
+	}
+	providers := map[string]Provider{}
 	for _, program := range found {
 		parts := strings.Split(program, "/")
-		if address := path.Join(parts[:3]...); programs[address] == "" && strings.HasPrefix(parts[5], PluginPrefix+parts[2]) {
-			programs[address] = filepath.Join(installed, program)
+		address := path.Join(parts[:3]...)
+		if _, seen := providers[address]; seen || !strings.HasPrefix(parts[5], PluginPrefix+parts[2]) {
+			continue
 		}
+		provider := Provider{Program: filepath.Join(installed, program)}
+		for _, locked := range lock.Providers {
+			if locked.Address == address && locked.Version == parts[3] && len(locked.Hashes) > 0 {
+				provider.Checksum = strings.Join(append([]string{path.Dir(program)}, locked.Hashes...), " ")
+			}
+		}
+		providers[address] = provider
 	}
-	return programs, err
+	return providers, nil
 }
 
-// Override writes a CLI configuration with which the engine runs the given programs as they are, and returns the entry
-// for its environment. It is for the commands after init, which has checked the providers against the lock file.
-func Override(file string, programs map[string]string) (string, error) {
+// Override makes further commands run the given programs as they are, in place of hashing the installed ones again.
+// It replaces the CLI's configuration, and is for after init, which has checked the providers against the lock file.
+func (s *Session) Override(providers map[string]Provider) error {
 	var overrides []byte
-	for _, address := range slices.Sorted(maps.Keys(programs)) {
+	for _, address := range slices.Sorted(maps.Keys(providers)) {
 		// The CLI's configuration is HCL 1, which quotes as Go does.
-		overrides = fmt.Appendf(overrides, "    %q = %q\n", address, filepath.Dir(programs[address]))
+		overrides = fmt.Appendf(overrides, "    %q = %q\n", address, filepath.Dir(providers[address].Program))
 	}
-	return "TF_CLI_CONFIG_FILE=" + file, os.WriteFile(file, fmt.Appendf(nil, "provider_installation {\n  dev_overrides {\n%s  }\n}\n", overrides), 0o600)
+	file := filepath.Join(s.PlanDir, "installed.tofurc")
+	s.Env = append(s.Env, "TF_CLI_CONFIG_FILE="+file)
+	return os.WriteFile(file, fmt.Appendf(nil, "provider_installation {\n  dev_overrides {\n%s  }\n}\n", overrides), 0o600)
 }

@@ -44,8 +44,16 @@ type Session struct {
 	Timings *v1alpha1.Timings
 	// Unblock, if set, is given the error of a command that takes the lock. If it returns nil, the command is run once more.
 	Unblock func(context.Context, error) error
+	// Walks, if set, is told of each plan and apply.
+	Walks Walks
 
 	schemas *tfjson.ProviderSchemas
+}
+
+// Walks follows the commands that configure providers.
+type Walks interface {
+	WalkBegins()
+	WalkEnded(err error)
 }
 
 // Init installs modules and providers and sets up the backend. Downloads pass through tempDir.
@@ -97,15 +105,25 @@ func (s *Session) walk(ctx context.Context, follow func(Creation), command strin
 	if s.Parallelism > 0 {
 		args = append([]string{fmt.Sprintf("-parallelism=%d", s.Parallelism)}, args...)
 	}
-	outcome, err := s.stream(ctx, s.revealSecrets(), follow, command, args...)
+	once := func() (outcome *Outcome, err error) {
+		if s.Walks != nil {
+			s.Walks.WalkBegins()
+			defer func() { s.Walks.WalkEnded(err) }()
+		}
+		return s.stream(ctx, s.revealSecrets(), follow, command, args...)
+	}
+	outcome, err := once()
 	if err == nil || s.Unblock == nil {
 		return outcome, err
 	}
 	if err := s.Unblock(ctx, err); err != nil {
 		return outcome, err
 	}
-	return s.stream(ctx, s.revealSecrets(), follow, command, args...)
+	return once()
 }
+
+// WalkEnv is the whole environment of a plan or an apply.
+func (s *Session) WalkEnv() []string { return slices.Concat(s.Env, s.revealSecrets()) }
 
 // Describe returns a saved plan as people read it, with sensitive values hidden.
 func (s *Session) Describe(ctx context.Context, name string) ([]byte, error) {

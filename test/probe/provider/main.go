@@ -10,16 +10,22 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 )
 
 func main() {
 	p := &probeProvider{client: &client{}}
-	err := providerserver.Serve(context.Background(), func() provider.Provider { return p },
-		providerserver.ServeOpts{Address: "silken.test/silken/probe"})
+	server := providerserver.NewProtocol6(p)()
+	if os.Getenv("PROBE_OLD_FASHIONED") != "" {
+		server = &oldFashioned{ProviderServer: server}
+	}
+	err := tf6server.Serve("silken.test/silken/probe", func() tfprotov6.ProviderServer { return server })
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -46,7 +52,13 @@ func (p *probeProvider) Configure(_ context.Context, req provider.ConfigureReque
 	p.client.token = config["token"]
 }
 
-func (*probeProvider) DataSources(context.Context) []func() datasource.DataSource { return nil }
+func (*probeProvider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{func() datasource.DataSource { return process{} }}
+}
+
+func (*probeProvider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{func() function.Function { return upper{} }}
+}
 
 func (p *probeProvider) Resources(context.Context) []func() resource.Resource {
 	var all []func() resource.Resource

@@ -1,16 +1,20 @@
-package lease
+package relay
+
+// OpenTofu closes an ephemeral resource only after everything that uses it has succeeded. When an apply fails or is
+// stopped, a lease on a credential stays live until it expires. So the relay closes those that are left.
 
 import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/silken-operator/silken/internal/core/secret"
 )
 
 const (
@@ -31,9 +35,6 @@ const (
 	valueMsgpack        protowire.Number = 1
 	openPrivate         protowire.Number = 4
 	renewPrivate        protowire.Number = 3
-	diagnosticSeverity  protowire.Number = 1
-
-	severityError = 1
 )
 
 // lease is an open ephemeral resource. Its private data is all that a provider needs to close it.
@@ -54,7 +55,7 @@ func (l *ledger) observe(method string, request, response *message) {
 	defer l.mu.Unlock()
 	named := lease{service: service, typeName: text(request, requestTypeName)}
 	if call == openMethod {
-		if named.private = text(response, openPrivate); !failed(response) {
+		if named.private = text(response, openPrivate); !failed(response, responseDiagnostics) {
 			l.leases = append(l.leases, named)
 		}
 		return
@@ -64,7 +65,7 @@ func (l *ledger) observe(method string, request, response *message) {
 	case at < 0:
 	case call == closeMethod:
 		l.leases = slices.Delete(l.leases, at, at+1)
-	case !failed(response):
+	case !failed(response, responseDiagnostics):
 		l.leases[at].private = text(response, renewPrivate)
 	}
 }
@@ -84,60 +85,22 @@ func (l lease) closeRequest() *message {
 	if l.private != "" {
 		wire = protowire.AppendString(protowire.AppendTag(wire, requestPrivate, protowire.BytesType), l.private)
 	}
-	request := new(message)
-	request.ProtoReflect().SetUnknown(wire)
-	return request
+	return messageOf(wire)
 }
 
-// failed reports whether a response has an error among its diagnostics.
-func failed(response *message) bool {
-	for _, encoded := range fields(response.ProtoReflect().GetUnknown(), responseDiagnostics) {
-		diagnostic, _ := protowire.ConsumeBytes(encoded)
-		for _, encoded := range fields(diagnostic, diagnosticSeverity) {
-			if severity, _ := protowire.ConsumeVarint(encoded); severity == severityError {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// text returns a message's string or bytes field.
-func text(m *message, number protowire.Number) (value string) {
-	for _, encoded := range fields(m.ProtoReflect().GetUnknown(), number) {
-		value, _ = protowire.ConsumeString(encoded)
-	}
-	return value
-}
-
-// fields returns the encoded values that a field has in a message.
-func fields(wire []byte, number protowire.Number) (values [][]byte) {
-	for len(wire) > 0 {
-		found, _, length := protowire.ConsumeField(wire)
-		if length < 0 {
-			break
-		}
-		if _, _, tag := protowire.ConsumeTag(wire); found == number {
-			values = append(values, wire[tag:length])
-		}
-		wire = wire[length:]
-	}
-	return values
-}
-
-// given lists, a quoted one a line, the strings that an ephemeral resource gave. Those that only repeat
+// given lists the strings that an ephemeral resource gave. Those that only repeat
 // its arguments are left out: they are names, or secrets that are known already.
-func given(request, response *message) (lines []byte) {
+func given(request, response *message) (values []secret.Value) {
 	arguments := text(request, openConfig)
 	for _, encoded := range fields([]byte(text(response, openResult)), valueMsgpack) {
 		packed, _ := protowire.ConsumeBytes(encoded)
 		for _, value := range packedStrings(packed) {
 			if !strings.Contains(arguments, value) {
-				lines = append(strconv.AppendQuote(lines, value), '\n')
+				values = append(values, secret.New(value))
 			}
 		}
 	}
-	return lines
+	return values
 }
 
 // packedStrings returns the strings in a value of any type, but not the names of its attributes.

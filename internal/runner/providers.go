@@ -1,0 +1,63 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/sinks"
+	"github.com/silken-operator/silken/internal/runner/delivery"
+	"github.com/silken-operator/silken/internal/runner/relay"
+	"github.com/silken-operator/silken/internal/runner/state"
+)
+
+// connectProviders tells the session how to reach the module's providers. release ends them, and keeps what the relay has learned.
+func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared, m delivery.Material, current *state.State, report *reporter) (release func(), err error) {
+	session, config, rights := work.session, &spec.Configuration, contract.RightsOf(spec)
+	providers, err := session.Providers(work.disk.data())
+	// Every way but the engine's own replaces the CLI's configuration, in which a module's own backend may have its credentials.
+	needsOwnConfig := config.State.S3 == nil && (os.Getenv("TF_CLI_CONFIG_FILE") != "" || os.Getenv("TERRAFORM_CONFIG") != "")
+	fast := config.Runner.StartsFast() && !needsOwnConfig
+	hasLeases := slices.ContainsFunc(m.Traced, func(s module.Source) bool { return !sinks.IsVariable(s.Name) })
+	switch {
+	case err != nil || len(providers) == 0 || !rights.Plan || (needsOwnConfig && !hasLeases):
+		return func() {}, err
+	case !fast && !hasLeases:
+		return func() {}, session.Override(providers)
+	}
+
+	options := relay.Options{Dir: filepath.Join(session.PlanDir, "relay"), Opened: report.redactor.Add}
+	if options.Self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	home := client.ObjectKey{Namespace: report.namespace, Name: names.Schemas(spec.Workspace.Name)}
+	if fast {
+		// A schema can depend on the environment: an argument with a default from it is not required.
+		env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HOSTNAME=") })
+		scope := stamp(work.given.key, slices.Sorted(slices.Values(env)))
+		options.Schemas = relay.OpenSchemas(readSchemas(ctx, report.api, home), scope, providers, slices.Concat(m.Module.Types(), current.Types))
+	}
+	through, err := relay.Attach(session, providers, options)
+	if err != nil {
+		return nil, err
+	}
+	if rights.Write && spec.Cause != v1alpha1.CauseInterval {
+		through.StartAhead(2)
+	}
+	return func() {
+		through.Close()
+		if learned := options.Schemas.Encode(); rights.KeepSchemas && learned != nil {
+			if err := writeSchemas(ctx, report.api, home, learned); err != nil {
+				report.Say("the providers' schemas are not kept, so the next Run will ask for them again: %v", err)
+			}
+		}
+	}, nil
+}

@@ -1,0 +1,192 @@
+//go:build integration
+
+package relay_test
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/onsi/gomega"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/tofu"
+	"github.com/silken-operator/silken/test/probe"
+)
+
+const (
+	oneResource = requireProbe + `resource "probe_secret" "s" { name = "s" }` + "\n"
+	itsProcess  = "data \"probe_process\" \"p\" {}\noutput \"p\" { value = data.probe_process.p }\n"
+)
+
+// processes lists those that run in the module's directory, by their ids.
+func (w *workingCopy) processes() (ids []string) {
+	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
+	for _, link := range links {
+		if dir, _ := os.Readlink(link); dir == w.base.Dir {
+			ids = append(ids, filepath.Base(filepath.Dir(link)))
+		}
+	}
+	return ids
+}
+
+type seenProcess struct {
+	PID, Dir string
+	Env      []string
+}
+
+// applyAndSee returns the provider that planned, without the variables that differ at each start.
+func (w *workingCopy) applyAndSee(session *tofu.Session) (seen seenProcess) {
+	w.t.Helper()
+	_, err := session.Apply(w.t.Context(), tofu.Scope{}, "", nil)
+	w.Expect(err).To(gomega.Succeed())
+	w.Expect(json.Unmarshal(w.state().Outputs["p"].Value, &seen)).To(gomega.Succeed())
+	for i, entry := range seen.Env {
+		seen.Env[i] = regexp.MustCompile(`(?s)^(PLUGIN_CLIENT_CERT|PLUGIN_PROTOCOL_VERSIONS|TMPDIR|TF_CLI_CONFIG_FILE)=.+`).ReplaceAllString(entry, "$1")
+	}
+	slices.Sort(seen.Env)
+	return seen
+}
+
+func TestAProviderThatWasStartedAheadIsUsedOnlyIfItHasTheEnvironmentOfTheCommand(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []string{tofu.OpenTofu, tofu.Terraform} {
+		w := newWorkingCopy(t, engine, oneResource+itsProcess, "TWICE=first", "TWICE=second")
+		w.base.Secrets = map[string]secret.Value{"TF_VAR_password": secret.New("one")}
+		want := w.applyAndSee(w.direct())
+		w.learn()
+
+		session, through, end := w.relayed(true)
+		through.StartAhead(2)
+		w.Eventually(w.processes, time.Minute).Should(gomega.HaveLen(2))
+		ahead := w.processes()
+		got := w.applyAndSee(session)
+		w.Expect(ahead).To(gomega.ContainElement(got.PID))
+		w.Expect(got.Dir).To(gomega.Equal(want.Dir))
+		w.Expect(got.Env).To(gomega.And(gomega.Equal(want.Env), gomega.ContainElements("TF_VAR_password=one", "TWICE=second")))
+
+		through.StartAhead(2)
+		session.Secrets = map[string]secret.Value{"TF_VAR_password": secret.New("two")}
+		w.Expect(w.applyAndSee(session).Env).To(gomega.ContainElement("TF_VAR_password=two"))
+		end()
+		w.Expect(w.processes()).To(gomega.BeEmpty())
+	}
+}
+
+func TestAProviderThatCrashesFailsAsItDoesWithoutTheRelay(t *testing.T) {
+	t.Parallel()
+	// The engine shows the trace only if it reads the providers' logs.
+	w := newWorkingCopy(t, tofu.OpenTofu, oneResource+itsProcess, "TF_LOG_PROVIDER=error")
+	w.learn()
+	w.write(oneResource + `data "probe_process" "p" { panic = "out of cheese" }`)
+	fail := func(session *tofu.Session) (failed *tofu.Error, trace string) {
+		var log strings.Builder
+		session.Log = &log
+		failed, ok := errors.AsType[*tofu.Error](session.Plan(t.Context(), tofu.Scope{}, "plan"))
+		w.Expect(ok).To(gomega.BeTrue())
+		return failed, regexp.MustCompile(`Stack trace from the .*\s+panic: .*`).FindString(log.String())
+	}
+	want, wantTrace := fail(w.direct())
+	session, _, end := w.relayed(true)
+	got, trace := fail(session)
+	end()
+	w.Expect(got.Killed()).To(gomega.BeTrue())
+	w.Expect(got.Diagnostics).To(gomega.Equal(want.Diagnostics))
+	w.Expect(trace).To(gomega.And(gomega.Equal(wantTrace), gomega.HaveSuffix("panic: out of cheese")))
+	w.Expect(w.processes()).To(gomega.BeEmpty())
+}
+
+func TestAProgramThatIsNoProviderIsQuoted(t *testing.T) {
+	t.Parallel()
+	w := newWorkingCopy(t, tofu.OpenTofu, oneResource)
+	broken := filepath.Join(t.TempDir(), tofu.PluginPrefix+"probe")
+	w.Expect(os.WriteFile(broken, []byte("#!/bin/sh\necho missing library\n"), 0o700)).To(gomega.Succeed())
+	w.providers["silken.test/silken/probe"] = tofu.Provider{Program: broken, Checksum: "other"}
+	session, _, _ := w.relayed(true)
+	w.Expect(session.Plan(t.Context(), tofu.Scope{}, "plan")).To(gomega.MatchError(gomega.ContainSubstring("missing library")))
+}
+
+func TestAProviderThatMustBeAskedForItsSchemaIsAsked(t *testing.T) {
+	t.Parallel()
+	w := newWorkingCopy(t, tofu.OpenTofu, oneResource, "PROBE_OLD_FASHIONED=1")
+	w.learn()
+	session, through, _ := w.relayed(true)
+	through.StartAhead(2)
+	_, err := session.Apply(t.Context(), tofu.Scope{}, "", nil)
+	w.Expect(err).To(gomega.Succeed())
+	w.Expect(w.server.Exists("s")).To(gomega.BeTrue())
+}
+
+func TestTheEngineGetsACutSchemaOnlyForTypesThatItHasAccepted(t *testing.T) {
+	t.Parallel()
+	w := newWorkingCopy(t, tofu.OpenTofu, oneResource)
+	served := func() int {
+		session, _, end := w.relayed(true)
+		defer end()
+		schemas, err := session.Schemas(t.Context())
+		w.Expect(err).To(gomega.Succeed())
+		return len(schemas.Schemas["silken.test/silken/probe"].ResourceSchemas)
+	}
+	whole := served()
+	w.Expect(whole).To(gomega.BeNumerically(">", 10))
+	w.learn()
+	w.Expect(served()).To(gomega.Equal(1))
+
+	w.write(oneResource + `resource "probe_rol" "r" { name = "r" }`)
+	for range 2 {
+		session, _, end := w.relayed(true)
+		w.Expect(session.Plan(t.Context(), tofu.Scope{}, "plan")).To(gomega.MatchError(gomega.ContainSubstring(`Did you mean "probe_role"?`)))
+		end()
+	}
+	w.write(oneResource)
+	w.Expect(served()).To(gomega.Equal(1))
+
+	another := w.providers["silken.test/silken/probe"]
+	w.Expect(another.Checksum).To(gomega.MatchRegexp(`^silken.test/silken/probe/1.0.0/\w+ h1:`))
+	another.Checksum = strings.Replace(another.Checksum, "1.0.0", "1.0.1", 1)
+	w.providers["silken.test/silken/probe"] = another
+	w.Expect(served()).To(gomega.Equal(whole))
+}
+
+func TestOnlyTheEngineIsAnsweredByTheRelayAndOnlyTheRelayByAProvider(t *testing.T) {
+	t.Parallel()
+	w := newWorkingCopy(t, tofu.OpenTofu, oneResource)
+	session, _, _ := w.relayed(true)
+	gate := w.server.HoldCancellable(probe.Create, "s")
+	ctx, stop := context.WithCancel(t.Context())
+	done := make(chan error, 1)
+	go func() {
+		_, err := session.Apply(ctx, tofu.Scope{}, "", nil)
+		done <- err
+	}()
+	w.Eventually(gate.Reached(), time.Minute).Should(gomega.BeClosed())
+	for _, pattern := range []string{"*/socket?*", "plugin*"} {
+		sockets, _ := filepath.Glob(filepath.Join(session.PlanDir, pattern))
+		w.Expect(sockets).NotTo(gomega.BeEmpty())
+		for _, socket := range sockets {
+			for _, channel := range []credentials.TransportCredentials{insecure.NewCredentials(), credentials.NewTLS(&tls.Config{InsecureSkipVerify: true})} {
+				conn, err := grpc.NewClient("unix:"+socket, grpc.WithTransportCredentials(channel))
+				w.Expect(err).To(gomega.Succeed())
+				err = conn.Invoke(t.Context(), "/tfplugin6.Provider/GetProviderSchema", &emptypb.Empty{}, &emptypb.Empty{})
+				w.Expect(status.Code(err)).To(gomega.Equal(codes.Unavailable), socket)
+				w.Expect(conn.Close()).To(gomega.Succeed())
+			}
+		}
+	}
+	stop()
+	w.Eventually(done, time.Minute).Should(gomega.Receive(gomega.HaveOccurred()))
+}

@@ -1,0 +1,173 @@
+// Package relay stands between the engine and its providers, which stay as their makers built them.
+//
+// Most of a short command goes into starting each provider several times and decoding a schema of which the module
+// uses little. So the relay answers for the schema from a kept copy that is cut down to the module's types, and hands
+// the engine providers that it has started ahead. It also closes the ephemeral resources that the engine leaves open,
+// and learns their values for the redactor. Every other call passes through unchanged.
+package relay
+
+import (
+	"crypto/tls"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/tofu"
+)
+
+// Options say how a relay is to work.
+type Options struct {
+	// Dir takes sockets and links. It must be in memory, and its path short.
+	Dir string
+	// Self is a program that calls Shim when IsShim says so.
+	Self string
+	// Schemas answer for the providers. If they are nil, each provider is started when the engine asks and is asked everything.
+	Schemas *Schemas
+	// Opened is told the values of ephemeral resources before the engine sees them, so before any output can hold them.
+	Opened func(...secret.Value)
+}
+
+// Relay serves the providers of one session.
+type Relay struct {
+	Options
+	session     *tofu.Session
+	certificate tls.Certificate
+	pools       []*pool
+	listeners   []net.Listener
+	serving     sync.WaitGroup
+
+	mu        sync.Mutex
+	instances map[*instance]bool
+	notes     []string
+}
+
+// Attach makes the session's further commands reach the providers through a relay. Init must have verified them.
+func Attach(session *tofu.Session, providers map[string]tofu.Provider, options Options) (_ *Relay, err error) {
+	r := &Relay{Options: options, session: session, instances: map[*instance]bool{}}
+	if r.certificate, err = newCertificate(); err != nil {
+		return nil, err
+	}
+	shims := map[string]tofu.Provider{}
+	for address, provider := range providers {
+		// The engine names a provider that has crashed by its program's name.
+		shim := filepath.Join(r.Dir, strconv.Itoa(len(shims)), filepath.Base(provider.Program))
+		if err := r.listen(shim, provider); err != nil {
+			r.Close()
+			return nil, err
+		}
+		shims[address] = tofu.Provider{Program: shim}
+	}
+	if err := session.Override(shims); err != nil {
+		r.Close()
+		return nil, err
+	}
+	session.Walks = r
+	return r, nil
+}
+
+func (r *Relay) listen(shim string, provider tofu.Provider) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(shim), 0o700), os.Symlink(r.Self, shim)); err != nil {
+		return err
+	}
+	listener, err := net.Listen("unix", shimSocket(shim))
+	if err != nil {
+		return err
+	}
+	from := &pool{Provider: provider}
+	r.pools, r.listeners = append(r.pools, from), append(r.listeners, listener)
+	r.serving.Go(func() {
+		for n := 0; ; n++ {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go r.serve(conn, from, fmt.Sprint(shimSocket(shim), n))
+		}
+	})
+	return nil
+}
+
+// serve plays one provider, from when the engine starts its shim until it shuts it down.
+func (r *Relay) serve(shim net.Conn, from *pool, socket string) {
+	defer shim.Close()
+	var asked launch
+	if gob.NewDecoder(shim).Decode(&asked) != nil {
+		return
+	}
+	i := newInstance(r, from, asked, shim)
+	r.mu.Lock()
+	r.instances[i] = true
+	r.mu.Unlock()
+	i.serve(socket)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.instances, i)
+}
+
+// StartAhead sees to it that each provider has so many processes ready, with the environment of a plan or an apply.
+// A plan uses one up, and so does an apply that has changes.
+func (r *Relay) StartAhead(count int) {
+	dir, err := filepath.EvalSymlinks(r.session.Dir)
+	if r.Schemas == nil || err != nil {
+		return
+	}
+	expected := newLaunch(dir, r.session.WalkEnv())
+	for _, p := range r.pools {
+		p.fill(expected, count)
+	}
+}
+
+// WalkBegins implements tofu.Walks.
+func (r *Relay) WalkBegins() { r.StartAhead(1) }
+
+// WalkEnded implements tofu.Walks. An engine that was killed has shut nothing down.
+func (r *Relay) WalkEnded(err error) {
+	r.endInstances()
+	if err == nil {
+		r.Schemas.prove()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, note := range r.notes {
+		_, _ = fmt.Fprintln(r.session.Log, note)
+	}
+	r.notes = nil
+}
+
+// note keeps a line for the log, which is the engine's while a command runs.
+func (r *Relay) note(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+}
+
+func (r *Relay) endInstances() {
+	r.mu.Lock()
+	left := slices.Collect(maps.Keys(r.instances))
+	r.mu.Unlock()
+	var ending sync.WaitGroup
+	for _, i := range left {
+		ending.Go(i.end)
+	}
+	ending.Wait()
+}
+
+// Close ends every provider. No command may be running.
+func (r *Relay) Close() {
+	for _, listener := range r.listeners {
+		_ = listener.Close() // Nothing is lost with it.
+	}
+	r.serving.Wait()
+	r.endInstances()
+	for _, p := range r.pools {
+		p.drain()
+	}
+}
