@@ -4,165 +4,80 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"log"
-	"os"
+	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
-// contest sets a person against the bed's operator. The resources stay in the bed, so that the next benchmark need not make them.
-type contest struct {
-	person    *terminal
-	workspace subject
-	silken    deployment
-
-	baselines, floors []samples
-	cold, warm        []timeline
+// gates are the settings under which a rotation's plan is looked at before it is applied. None of them holds one back.
+var gates = map[string]func(*v1alpha1.Configuration){
+	"NonDestructive": func(c *v1alpha1.Configuration) { c.Approval = v1alpha1.ApprovalNonDestructive },
+	"drift: Report":  func(c *v1alpha1.Configuration) { c.Drift = v1alpha1.DriftReport },
+	"strict mode":    func(c *v1alpha1.Configuration) { c.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse} },
+	"a window": func(c *v1alpha1.Configuration) {
+		c.Windows = []v1alpha1.Window{{Kind: v1alpha1.WindowAllow, Schedule: "0 0 * * *", Duration: metav1.Duration{Duration: 48 * time.Hour}}}
+	},
 }
 
 func smallModule(ctx context.Context, size sizes, results *table) error {
 	c := &contest{}
-	if err := c.hold(ctx, threeResources(), size.repetitions, c.byHand, c.withNoPod, c.withWarmPod); err != nil || size.repetitions == 0 {
+	turns := []turn{c.byHand, c.checkDrift, c.withNoPod, c.withWarmPod}
+	for _, name := range slices.Sorted(maps.Keys(gates)) {
+		turns = append(turns, c.under(name))
+	}
+	if err := c.hold(ctx, threeResources(), size.repetitions, turns...); err != nil || size.repetitions == 0 {
+		return err
+	}
+	most, err := c.peakMemory(ctx)
+	if err != nil {
 		return err
 	}
 	results.heading("AWS provider, 3 resources; medians of %d", size.repetitions)
 	baseline := c.reportPerson(results)
-	results.ratio("Silken, warm runner", each(c.warm, delivery), baseline, 0.5)
+	results.ratio("Silken, warm runner", each(c.warm, delivery), baseline, 0.15)
 	breakDown(results, c.warm)
-	results.ratio("Silken, no runner pod yet", each(c.cold, delivery), baseline, 0.8)
+	results.ratio("Silken, warm runner, until Ready", each(c.warm, func(t timeline) time.Duration { return t.ready }), baseline, 0.3)
+	results.ratio("Silken, no runner pod yet", each(c.cold, delivery), baseline, 0.35)
 	breakDown(results, c.cold)
-	own := each(c.warm, ownShare)
-	results.judge("Silken's own share of a warm rotation", own, "<= 300ms", own.median() <= 300*time.Millisecond)
+	c.reportGates(results)
+	own, byHand := each(c.warm, ownShare), each(c.baselines, func(steps []step) time.Duration { return steps[0].cpu + steps[1].cpu })
+	results.judge("Silken's own share of a warm rotation", own, "<= 150ms", own.median() <= 150*time.Millisecond)
+	results.note("CPU time of init and plan by hand", byHand)
+	results.ratio("CPU time of a drift check's new pod", c.driftChecks, byHand, 0.35)
+	results.judge("Peak memory of the engine", most.engine, "<= 120 MiB", most.engine <= 120)
+	results.judge("Peak memory of the largest provider", most.provider, "<= 380 MiB", most.provider <= 380)
 	return nil
 }
 
 func largeModule(ctx context.Context, size sizes, results *table) error {
 	c := &contest{}
-	if err := c.hold(ctx, oneSinkAmong(size.resources), size.repetitions, c.byHand, c.withWarmPod); err != nil || size.repetitions == 0 {
+	if err := c.hold(ctx, oneSinkAmong(size.resources), size.repetitions, c.byHand, c.withWarmPod, c.under("NonDestructive")); err != nil || size.repetitions == 0 {
 		return err
 	}
 	results.heading("One sink among %d AWS resources; medians of %d", size.resources, size.repetitions)
-	results.ratio("Silken, warm runner", each(c.warm, delivery), c.reportPerson(results), 0.25)
+	results.ratio("Silken, warm runner", each(c.warm, delivery), c.reportPerson(results), 0.08)
 	breakDown(results, c.warm)
+	c.reportGates(results)
 	return nil
-}
-
-// hold takes the turns in rounds, so that a slow minute of the machine falls on all of them.
-func (c *contest) hold(ctx context.Context, d deployment, rounds int, turns ...func(context.Context) error) error {
-	c.person, c.silken = &terminal{deployment: d.in("eu-west-1")}, d.in("eu-west-2")
-	defer c.person.close()
-	if err := c.setUp(ctx); err != nil {
-		return err
-	}
-	for range rounds {
-		for _, turn := range turns {
-			if err := turn(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (c *contest) setUp(ctx context.Context) error {
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
-	if err != nil {
-		return err
-	}
-	api, err := connect(config)
-	if err != nil {
-		return err
-	}
-	c.workspace = subject{api, client.ObjectKey{Namespace: "silken-bench", Name: c.silken.name}}
-	made := api.Get(ctx, c.workspace.ObjectKey, &corev1.Secret{})
-	if client.IgnoreNotFound(made) != nil {
-		return made
-	}
-	if made != nil {
-		log.Printf("%s: making the resources", c.silken.name)
-		if _, err := c.person.baseline(ctx); err != nil {
-			return err
-		}
-	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.workspace.Namespace}}
-	if err := ensure(ctx, api, namespace, credentialsIn(namespace.Name)); err != nil {
-		return err
-	}
-	if err := c.workspace.create(ctx, c.silken); err != nil {
-		return err
-	}
-	_, err = c.workspace.settled(ctx)
-	return err
-}
-
-func (c *contest) byHand(ctx context.Context) error {
-	baseline, err := c.person.baseline(ctx)
-	if err != nil {
-		return err
-	}
-	floor, err := c.person.floor(ctx)
-	if err != nil {
-		return err
-	}
-	log.Printf("%s: baseline %v, floor %v", c.silken.name, sum(baseline), sum(floor))
-	c.baselines, c.floors = append(c.baselines, baseline), append(c.floors, floor)
-	return nil
-}
-
-func (c *contest) pods(ctx context.Context) ([]corev1.Pod, error) {
-	var list corev1.PodList
-	err := c.workspace.api.List(ctx, &list, c.workspace.children()...)
-	return list.Items, err
-}
-
-func (c *contest) withNoPod(ctx context.Context) error {
-	err := until(ctx, "the warm pod to go", 250*time.Millisecond, func(ctx context.Context) (bool, error) {
-		pods, err := c.pods(ctx)
-		if err != nil || len(pods) == 0 {
-			return true, err
-		}
-		return false, client.IgnoreNotFound(c.workspace.api.Delete(ctx, &pods[0]))
-	})
-	if err != nil {
-		return err
-	}
-	t, err := c.workspace.rotate(ctx, c.silken.holds)
-	log.Printf("%s: no pod %v, of which the engine %v", c.silken.name, t.delivered, t.engine())
-	c.cold = append(c.cold, t)
-	return err
-}
-
-func (c *contest) withWarmPod(ctx context.Context) error {
-	pods, err := c.pods(ctx)
-	if err != nil {
-		return err
-	}
-	t, err := c.workspace.rotate(ctx, c.silken.holds)
-	if made := t.pod; err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Name == made }) {
-		log.Printf("%s: there was no pod that fitted, so that rotation only made one", c.silken.name)
-		if t, err = c.workspace.rotate(ctx, c.silken.holds); err == nil && t.pod != made {
-			return fmt.Errorf("pod %s was there, but %s did the Run", made, t.pod)
-		}
-	}
-	log.Printf("%s: warm %v, of which the engine %v", c.silken.name, t.delivered, t.engine())
-	c.warm = append(c.warm, t)
-	return err
 }
 
 func (c *contest) reportPerson(results *table) (baseline samples) {
 	baseline = each(c.baselines, sum)
 	results.note("Baseline", baseline)
 	for i, command := range []string{"init", "plan -out", "apply"} {
-		results.note("  tofu "+command, each(c.baselines, func(steps samples) time.Duration { return steps[i] }))
+		results.note("  tofu "+command, each(c.baselines, func(steps []step) time.Duration { return steps[i].took }))
 	}
-	results.note("Floor: a lone tofu apply -auto-approve", each(c.floors, sum))
 	return baseline
+}
+
+func (c *contest) reportGates(results *table) {
+	for _, name := range slices.Sorted(maps.Keys(c.gated)) {
+		results.ratio("Warm, under "+name+", against none", each(c.gated[name], delivery), each(c.warm, delivery), 1.5)
+	}
 }
 
 func delivery(t timeline) time.Duration { return t.delivered }
@@ -175,17 +90,7 @@ func breakDown(results *table, rotations []timeline) {
 	part("until a runner has claimed it", func(t timeline) time.Duration { return t.claimed - t.created })
 	part("the engine's init", func(t timeline) time.Duration { return time.Duration(t.timings.Init) * time.Millisecond })
 	part("the engine's apply", func(t timeline) time.Duration { return time.Duration(t.timings.Apply) * time.Millisecond })
-	part("the engine's other commands", func(t timeline) time.Duration {
-		return time.Duration(t.timings.Plan+t.timings.Inspect) * time.Millisecond
-	})
 	part("the runner's own work", func(t timeline) time.Duration { return t.reported - t.claimed - t.engine() })
 	part("until the Workspace shows it", func(t timeline) time.Duration { return t.delivered - t.reported })
 	part("afterwards, until Ready", func(t timeline) time.Duration { return t.ready - t.delivered })
-}
-
-func sum(steps samples) (total time.Duration) {
-	for _, step := range steps {
-		total += step
-	}
-	return total
 }

@@ -21,6 +21,9 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
+// never is an interval that outlasts any benchmark.
+const never = 30 * 24 * time.Hour
+
 // subject is a Workspace, whose password is in the Secret of the same name.
 type subject struct {
 	api client.WithWatch
@@ -42,7 +45,7 @@ func (s subject) create(ctx context.Context, d deployment) error {
 	}
 	ws := &v1alpha1.Workspace{ObjectMeta: s.meta(), Spec: v1alpha1.WorkspaceSpec{
 		// No drift check may fall into a measurement, and the pod must outlast the person's turn.
-		Interval: &metav1.Duration{Duration: 30 * 24 * time.Hour},
+		Interval: &metav1.Duration{Duration: never},
 		Configuration: v1alpha1.Configuration{
 			Runner:        &v1alpha1.Runner{KeepWarm: &metav1.Duration{Duration: 30 * time.Minute}},
 			Source:        v1alpha1.Source{Inline: map[string]string{"main.tf": d.mainTF}},
@@ -52,6 +55,16 @@ func (s subject) create(ctx context.Context, d deployment) error {
 		},
 	}}
 	return ensure(ctx, s.api, &corev1.Secret{ObjectMeta: s.meta(), StringData: map[string]string{"password": rand.Text()}}, ws)
+}
+
+func (s subject) patch(ctx context.Context, change func(*v1alpha1.WorkspaceSpec)) error {
+	ws := &v1alpha1.Workspace{}
+	if err := s.api.Get(ctx, s.ObjectKey, ws); err != nil {
+		return err
+	}
+	before := client.MergeFrom(ws.DeepCopy())
+	change(&ws.Spec)
+	return s.api.Patch(ctx, ws, before)
 }
 
 func ensure(ctx context.Context, api client.Client, objects ...client.Object) error {
@@ -68,7 +81,7 @@ func (s subject) children() []client.ListOption {
 }
 
 func converged(ws *v1alpha1.Workspace) bool {
-	return ws.Status.ActiveRun == "" && meta.IsStatusConditionTrue(ws.Status.Conditions, v1alpha1.ReadyCondition)
+	return ws.Status.ObservedGeneration == ws.Generation && ws.Status.ActiveRun == "" && meta.IsStatusConditionTrue(ws.Status.Conditions, v1alpha1.ReadyCondition)
 }
 
 // failed keeps a retry from being timed as if it were a first try.
