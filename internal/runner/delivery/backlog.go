@@ -20,6 +20,9 @@ type backlog struct {
 	addresses map[string]bool
 }
 
+// follow takes over the sinks that an earlier plan was delivering to.
+func (b *backlog) follow(earlier backlog) { b.delivering = append(b.delivering, earlier.delivering...) }
+
 // leaveOut replaces the saved plan of a rotation with one that has none of the backlog, if it has any.
 func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, scope tofu.Scope, plan *gate.Plan) (_ *gate.Plan, err error) {
 	spec := &order.Run.Spec

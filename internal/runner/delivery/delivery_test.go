@@ -22,6 +22,7 @@ func inEarnest(w *world)   { w.spec.Rehearsal = false }
 func approves(w *world)    { w.approves = true }
 func loseRecord(w *world)  { w.record = nil }
 func loseState(w *world)   { w.stored, w.serial = map[string]attributes{}, 0 }
+func followed(w *world)    { w.dependencies = []string{"t.a"} }
 func firstTry(w *world)    { w.run() }
 func reportDrift(w *world) { w.spec.Configuration.Drift = v1alpha1.DriftReport }
 
@@ -59,6 +60,10 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 		"a rotation goes sinks first": {[]twist{rotate}, "", "apply t.a t.b, apply", "1 1", "", 2},
 		"with a change it is settled": {[]twist{rotate, resize, func(w *world) { w.spec.DriftCheck = false }}, "", "apply, apply", "1 1", "", 2},
 		"a refused write is pending":  {[]twist{rotate, at("t.b", refuses)}, "ApplyFailed", "apply t.a t.b", "1 0", "t.b", 1},
+		"strict mode sees their plan": {
+			[]twist{rotate, func(w *world) { w.spec.Configuration.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse} }},
+			"", "plan t.a t.b, apply t.a t.b, plan, apply", "1 1", "", 2,
+		},
 		"and retried as that version": {[]twist{rotate, at("t.b", refuses), firstTry}, "", "apply t.a t.b, apply", "0 1", "", 2},
 		"a saved companion takes a new version": {
 			[]twist{rotate, at("t.b", refusesButSaves), firstTry}, "", "apply t.a t.b, apply, apply, apply", "1 1", "", 3,
@@ -74,20 +79,28 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 		"nor the same one with a new value":  {[]twist{manual, rotate, firstTry, approveLast, rotate}, "AwaitingApproval", "plan, wait", "0 0", "t.a t.b", 0},
 		"nor the same one twice":             {[]twist{manual, resize, firstTry, approveLast, at("t.other", refuses), firstTry}, "AwaitingApproval", "plan, wait", "0 0", "", 0},
 		"NonDestructive holds a deletion":    {[]twist{careful, without("t.other")}, "AwaitingApproval", "plan, wait", "0 0", "", 0},
-		"but not a rotated sink's replacing": {[]twist{careful, with("t.a", block{source: "var.pw", replaced: true}), rotate, apart}, "", "plan, apply, plan, apply", "1 1", "", 2},
+		"but not a rotated sink's replacing": {[]twist{careful, with("t.a", block{source: "var.pw", replaced: true}), followed, rotate, apart}, "", "plan, apply, plan, apply", "1 1", "", 2},
 		"drift is only reported":             {[]twist{reportDrift, resize}, "DriftDetected", "plan", "0 0", "", 0},
 		"a window holds a change":            {[]twist{closedWindow, resize}, "WindowClosed", "plan", "0 0", "", 0},
-		"but no rotation":                    {[]twist{closedWindow, rotate, apart}, "", "plan, apply, plan, apply", "1 1", "", 2},
+		"but no rotation":                    {[]twist{closedWindow, followed, rotate, apart}, "", "plan, apply, plan, apply", "1 1", "", 2},
 		"a rotation leaves the backlog out": {
-			[]twist{manual, autoRotate, resize, rotate, apart}, "", "plan, trial, plan t.a t.b, apply t.a t.b, plan, plan t.a t.b, apply t.a t.b", "1 1", "", 2,
+			[]twist{manual, autoRotate, resize, followed, rotate, apart}, "", "plan, trial, plan t.a t.b, apply t.a t.b, plan, plan t.a t.b, apply t.a t.b", "1 1", "", 2,
 		},
 		"unless a sink needs it": {
-			[]twist{manual, autoRotate, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
+			[]twist{manual, autoRotate, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), followed, rotate, apart},
 			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
 		},
 		"also behind a window": {
-			[]twist{closedWindow, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
+			[]twist{closedWindow, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), followed, rotate, apart},
 			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
+		},
+		"sinks that nothing follows go first past a gate": {[]twist{careful, rotate, apart}, "", "plan t.a t.b, apply t.a t.b, plan, apply", "1 1", "", 2},
+		"and still leave the backlog out": {
+			[]twist{careful, resize, rotate, apart}, "", "plan t.a t.b, apply t.a t.b, plan, trial, plan t.a t.b, apply t.a t.b", "1 1", "", 2,
+		},
+		"and drag none of it along": {
+			[]twist{careful, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), rotate, apart},
+			"RotationBlocked", "plan t.a t.b, trial t.a t.b, plan t.a t.b", "0 0", "t.a t.b", 0,
 		},
 		"a rehearsal writes nothing":  {[]twist{rotate, rehearse}, "AwaitingOthers", "plan t.a t.b", "0 0", "t.a t.b", 0},
 		"is held with no changes too": {[]twist{manual, rehearse}, "AwaitingOthers", "plan", "0 0", "", 0},
@@ -95,7 +108,7 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 		"meets the windows":           {[]twist{closedWindow, resize, rehearse}, "WindowClosed", "plan", "0 0", "", 0},
 		"and the journal":             {[]twist{add, at("t.new", kills), firstTry, rehearse}, "CreatesUnsaved", "plan", "0 0", "", 0},
 		"takes an approval":           {[]twist{manual, rotate, apart, rehearse, firstTry, approveLast}, "AwaitingOthers", "plan", "0 0", "t.a t.b", 0},
-		"leaves the backlog out":      {[]twist{manual, autoRotate, resize, rotate, apart, rehearse}, "AwaitingOthers", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0},
+		"leaves the backlog out":      {[]twist{manual, autoRotate, resize, followed, rotate, apart, rehearse}, "AwaitingOthers", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0},
 		"and keeps the approval for the real Run": {
 			[]twist{manual, rotate, apart, rehearse, firstTry, approveLast, firstTry, inEarnest}, "", "plan, apply, plan, apply", "1 1", "", 2,
 		},
@@ -105,7 +118,7 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 		"an operation applies once":           {[]twist{rotate, operate(v1alpha1.Operation{Targets: []string{"t.a"}})}, "", "apply t.a", "1 0", "t.b", 1},
 		"a killed create is not repeated":     {[]twist{add, at("t.new", kills), firstTry}, "CreatesUnsaved", "plan", "0 0", "", 0},
 		"until a person says so":              {[]twist{add, at("t.new", kills), firstTry, func(w *world) { w.spec.Acknowledged = "journal1" }}, "", "apply", "0 0", "", 1},
-		"it does not hold a rotation":         {[]twist{add, at("t.new", kills), firstTry, rotate, apart}, "", "plan, trial, plan t.a t.b, apply t.a t.b, plan, plan t.a t.b, apply t.a t.b", "1 1", "", 2},
+		"it does not hold a rotation":         {[]twist{add, at("t.new", kills), firstTry, followed, rotate, apart}, "", "plan, trial, plan t.a t.b, apply t.a t.b, plan, plan t.a t.b, apply t.a t.b", "1 1", "", 2},
 		"but a destroy would leave it behind": {[]twist{add, at("t.new", kills), firstTry, destroy}, "CreatesUnsaved", "plan", "0 0", "", 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -14,12 +15,33 @@ import (
 )
 
 // sinksFirst returns the targets with which a rotation need not wait for other resources to be refreshed. A target drags
-// along what it depends on, so there are some only for a module that has been applied as it is, and that has no gate.
+// along what it depends on, so there are some only for a module that has been applied as it is.
 func sinksFirst(order Order, entries map[string]record.Source, current *state.State) []string {
-	if spec := &order.Run.Spec; spec.Type != v1alpha1.RunApply || spec.Cause != v1alpha1.CauseRotation || !spec.DriftCheck || !ungated(spec, tofu.Scope{}) {
+	spec, due := &order.Run.Spec, dueInstances(order.Sources, entries, current)
+	ungated := spec.Type == v1alpha1.RunApply && spec.Cause == v1alpha1.CauseRotation && spec.Configuration.Open()
+	// A gate must see all that follows from a write before it is made, and a person is not asked twice.
+	gated := spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval()
+	if !spec.DriftCheck || (!ungated && (!gated || hasFollowers(order.Sources, entries, current))) {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(dueInstances(order.Sources, entries, current)))
+	return slices.Sorted(maps.Keys(due))
+}
+
+// hasFollowers reports whether writing the sinks that are due could change anything else in state.
+func hasFollowers(sources []rotation.Source, entries map[string]record.Source, current *state.State) bool {
+	due := map[string]bool{}
+	for _, s := range sources {
+		if !entries[s.Name].Pending {
+			continue
+		}
+		if s.OwnVersion || !sinks.IsVariable(s.Name) {
+			return true
+		}
+		for _, sink := range s.Sinks {
+			due[sink.Address] = true
+		}
+	}
+	return slices.ContainsFunc(current.Dependencies, func(on string) bool { return due[on] })
 }
 
 // begin applies the Run's scope once, with the sinks ahead of it where that is quicker or is the only way.
@@ -27,7 +49,9 @@ func (a applier) begin(ctx context.Context, before *state.State) (round, error) 
 	scope, first := a.order.scope(), round{state: before}
 	if targets := sinksFirst(a.order, a.Record.Sources, before); len(targets) > 0 {
 		// The apply of the whole module, which comes next, settles the dependants.
-		switch done, err := a.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, before); {
+		ahead := a.withOwnGates()
+		done, err := ahead.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, before)
+		switch a.gates.backlog.follow(ahead.gates.backlog); {
 		case err == nil:
 			first = done
 		case !done.unplanned:
@@ -67,17 +91,21 @@ func newValues(sources []rotation.Source, entries map[string]record.Source) (set
 func (a applier) applySinks(ctx context.Context, sources []rotation.Source, before *state.State) (round, error) {
 	a.Reporter.Say("the module cannot be planned: trying the sinks first, in case a provider logs in with a new value")
 	scope := tofu.Scope{Targets: slices.Sorted(maps.Keys(dueInstances(sources, a.Record.Sources, before))), Unlocked: a.order.scope().Unlocked}
-	// What is held back among the sinks says nothing of the rest, so these plans have a backlog of their own.
-	ahead := a
-	ahead.gates = newGatekeeper(a.Tools, a.order)
+	ahead := a.withOwnGates()
 	ahead.gates.versionsOnly = a.order.Run.Spec.Type == v1alpha1.RunApply && !a.order.Run.Spec.DriftCheck
 	done, err := ahead.apply(ctx, scope, before)
 	if err == nil && raiseMissed(a.Tools, sources, done.lacking) {
 		done, err = ahead.apply(ctx, scope, done.state)
 		done.unplanned = false // The state has moved on, so no other set may be tried from the old one.
 	}
-	a.gates.backlog.delivering = append(a.gates.backlog.delivering, ahead.gates.backlog.delivering...)
+	a.gates.backlog.follow(ahead.gates.backlog)
 	return done, err
+}
+
+// withOwnGates is for plans of the sinks alone. What is held back among those says nothing of the rest, so they have a backlog of their own.
+func (a applier) withOwnGates() applier {
+	a.gates = newGatekeeper(a.Tools, a.order)
+	return a
 }
 
 // unplanned reports whether an error is that of a plan which other circumstances could let through.

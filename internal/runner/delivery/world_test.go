@@ -82,6 +82,8 @@ type world struct {
 	versioned map[string]bool
 	routes    map[string]string
 	keyID     string
+	// dependencies are the resources that state says something depends on.
+	dependencies []string
 	// opened counts the values that ephemeral resources have given.
 	opened int
 
@@ -396,7 +398,7 @@ func (w *world) Schemas(context.Context) (*tfjson.ProviderSchemas, error) {
 }
 
 func (w *world) Pull(context.Context) (*state.State, error) {
-	current := &state.State{Serial: uint64(w.serial), Instances: map[string][]state.Instance{}}
+	current := &state.State{Serial: uint64(w.serial), Instances: map[string][]state.Instance{}, Dependencies: w.dependencies}
 	if w.serial > 0 {
 		current.Lineage = "lineage"
 	}

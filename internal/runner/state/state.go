@@ -23,6 +23,8 @@ type State struct {
 	Serial  uint64
 	// Instances are the live instances of managed resources, by the resource's address with no instance keys.
 	Instances map[string][]Instance
+	// Dependencies are those of the same addresses on which some instance depends, however indirectly.
+	Dependencies []string
 	// Types are those of all its resources and data sources.
 	Types []string
 	// Outputs are the root module's outputs.
@@ -52,9 +54,10 @@ type file struct {
 	Resources []struct {
 		Module, Mode, Type, Name string
 		Instances                []struct {
-			Key        json.RawMessage `json:"index_key"`
-			Deposed    string          `json:"deposed"`
-			Attributes json.RawMessage `json:"attributes"`
+			Key          json.RawMessage `json:"index_key"`
+			Dependencies []string        `json:"dependencies"`
+			Deposed      string          `json:"deposed"`
+			Attributes   json.RawMessage `json:"attributes"`
 		}
 	} `json:"resources"`
 }
@@ -81,6 +84,7 @@ func Parse(raw []byte) (*State, error) {
 			return nil, fmt.Errorf("reading state: %w", err)
 		}
 		for _, instance := range resource.Instances {
+			s.Dependencies = append(s.Dependencies, instance.Dependencies...)
 			if instance.Deposed == "" {
 				s.Instances[static] = append(s.Instances[static], Instance{address + index(instance.Key), instance.Attributes})
 			}
