@@ -14,6 +14,7 @@ import (
 
 func TestARunnersRoleNamesExactlyItsInputs(t *testing.T) {
 	const key, report = "secrets [get] [silken-fingerprint-app silken-rescue-app-0]", "configmaps [patch] [app-1-runner app-1-report]"
+	const schemas = "configmaps [get patch] [silken-schemas-app]"
 	here := v1alpha1.StateLocation{Bucket: "b", Key: "k"}
 	records := func(states ...v1alpha1.StateLocation) string {
 		var all []string
@@ -24,19 +25,19 @@ func TestARunnersRoleNamesExactlyItsInputs(t *testing.T) {
 	}
 	always := []string{"runs [watch] [app-1]"}
 	for spec, want := range map[string][]string{
-		`configuration: {}`: {key, report},
+		`configuration: {}`: {key, report, schemas},
 		`{type: Operate, operation: {planRef: pr}, configuration: {state: {fromModule: {}}, writeOutputsToSecret: {name: out}}}`: {
-			key, report, "configmaps [get] [" + names.Record(v1alpha1.StateLocation{FromModule: "app"}) + "]",
+			key, report, "configmaps [get] [silken-schemas-app]", "configmaps [get] [" + names.Record(v1alpha1.StateLocation{FromModule: "app"}) + "]",
 		},
-		`{type: Destroy, configuration: {writeOutputsToSecret: {name: out}}}`:      {key, report},
-		`configuration: {runner: {volumes: [{name: a, secret: {secretName: a}}]}}`: {key, report},
-		`configuration: {state: {fromModule: {}}}`:                                 {key, report, records(v1alpha1.StateLocation{FromModule: "app"})},
-		`configuration: {state: {s3: {bucket: b, key: k}, movedFrom: {key: old}}}`: {key, report},
+		`{type: Destroy, configuration: {writeOutputsToSecret: {name: out}}}`:      {key, report, schemas},
+		`configuration: {runner: {volumes: [{name: a, secret: {secretName: a}}]}}`: {key, report, schemas},
+		`configuration: {state: {fromModule: {}}}`:                                 {key, report, schemas, records(v1alpha1.StateLocation{FromModule: "app"})},
+		`configuration: {state: {s3: {bucket: b, key: k}, movedFrom: {key: old}}}`: {key, report, schemas},
 		`configuration: {state: {s3: {bucket: b, key: k}, movedFrom: {key: old}}, recordStore: {kubernetes: {}}}`: {
-			key, report, records(here, v1alpha1.StateLocation{Bucket: "b", Key: "old"}),
+			key, report, schemas, records(here, v1alpha1.StateLocation{Bucket: "b", Key: "old"}),
 		},
 		`{previousRecordStore: {kubernetes: {}}, configuration: {state: {s3: {bucket: b, key: k}, movedFrom: {bucket: a, key: k}}}}`: {
-			key, report, records(here, v1alpha1.StateLocation{Bucket: "a", Key: "k"}),
+			key, report, schemas, records(here, v1alpha1.StateLocation{Bucket: "a", Key: "k"}),
 		},
 		`
 staged: [{secretKeyRef: {name: e1, key: k}, stagingSecret: {name: staged}}]
@@ -52,7 +53,7 @@ configuration:
   writeOutputsToSecret: {name: out}
 `: {
 			"secrets [get] [e1 e2 git k0 k1 n1 n2 s3 staged v1 silken-fingerprint-app silken-rescue-app-0]",
-			"configmaps [get] [c1 c2 c3]", report, "secrets [patch] [app-1-runner]",
+			"configmaps [get] [c1 c2 c3]", report, schemas, "secrets [patch] [app-1-runner]",
 		},
 	} {
 		run := &v1alpha1.Run{Spec: v1alpha1.RunSpec{Type: v1alpha1.RunApply}}

@@ -82,7 +82,7 @@ func TestValuesReachTheManager(t *testing.T) {
 		"--runner-image-pull-secrets=a,b",
 		`--runner-resources={"limits":{"memory":"2Gi"},"requests":{"cpu":"50m","memory":"128Mi"}}`,
 		`--runner-defaults={"affinity":{"nodeAffinity":{}},"annotations":{"note":"$$(HOME)"},` +
-			`"engineMirrors":{"tofu":{"publicKey":"line 1\nline 2","url":"https://example.com/tofu"}},"keepWarm":"0s",` +
+			`"engineMirrors":{"tofu":{"publicKey":"line 1\nline 2","url":"https://example.com/tofu"}},"fastStart":false,"keepWarm":"0s",` +
 			`"labels":{"team":"a"},"nodeSelector":{"pool":"runners"},"parallelism":4,"priorityClassName":"batch",` +
 			`"providers":{"direct":true,"mirrors":[{"path":"/opt/providers"}]},"tolerations":[{"operator":"Exists"}],` +
 			`"volumeMounts":[{"mountPath":"/mnt/ca","name":"ca"}],"volumes":[{"configMap":{"name":"ca"},"name":"ca"}]}`,

@@ -90,15 +90,15 @@ func TestAProviderThatWasStartedAheadIsUsedOnlyIfItHasTheEnvironmentOfTheCommand
 func TestAProviderThatCrashesFailsAsItDoesWithoutTheRelay(t *testing.T) {
 	t.Parallel()
 	// The engine shows the trace only if it reads the providers' logs.
-	w := newWorkingCopy(t, tofu.OpenTofu, oneResource+itsProcess, "TF_LOG_PROVIDER=error")
+	w := newWorkingCopy(t, tofu.OpenTofu, requireProbe+itsProcess, "TF_LOG_PROVIDER=error")
 	w.learn()
-	w.write(oneResource + `data "probe_process" "p" { panic = "out of cheese" }`)
+	w.write(requireProbe + `data "probe_process" "p" { panic = "out of cheese" }`)
 	fail := func(session *tofu.Session) (failed *tofu.Error, trace string) {
 		var log strings.Builder
 		session.Log = &log
 		failed, ok := errors.AsType[*tofu.Error](session.Plan(t.Context(), tofu.Scope{}, "plan"))
 		w.Expect(ok).To(gomega.BeTrue())
-		return failed, regexp.MustCompile(`Stack trace from the .*\s+panic: .*`).FindString(log.String())
+		return failed, regexp.MustCompile(`terraform-provider-\S+ panic: .*`).FindString(log.String())
 	}
 	want, wantTrace := fail(w.direct())
 	session, _, end := w.relayed(true)

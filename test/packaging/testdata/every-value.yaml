@@ -20,6 +20,7 @@ runner:
   volumeMounts: [{name: ca, mountPath: /mnt/ca}]
   keepWarm: 0s
   parallelism: 4
+  fastStart: false
 allowed: {serviceAccounts: [tofu, team-a/deploy-*], images: [example.com/*], volumeTypes: []}
 providers: {mirrors: [{path: /opt/providers}], direct: true}
 engineMirrors:

@@ -6,6 +6,7 @@ spec:
   companions:
     - {resourceType: acme_login, attribute: password_wo, companion: revision, needsCompanion: true, mustIncrease: true, sentTogether: true, requires: now, readBy: acme_secret}
     - {resourceType: acme_token, attribute: value_wo, detectsChanges: true}
+  runner: {fastStart: false}
   approval: Auto
   drift: Correct
   timeout: 1h0m0s
@@ -32,6 +33,7 @@ spec:
   targetDigest: b1f07c35e9a84d26a3c8f5e01d7b9462
   configuration:
     source: {inline: {main.tf: ""}, interval: 1m0s}
+    runner: {fastStart: false}
     approval: Auto
     drift: Correct
     timeout: 1h0m0s

@@ -1,2 +1,2 @@
-Run/keys-3: 7aa585e2770ab1b9623e9d91391a3d72
-Workspace/keys: 2e31b8413bdd872d081b8fb608e36ed5
+Run/keys-3: 3bff89cbb90d1f08b98d1fd57f38e97c
+Workspace/keys: 14d1d687bf483c08753cd1e828d917e5

@@ -1,0 +1,73 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"os"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/names"
+)
+
+func TestAKeptSchemaServesTheNextPodIsReplacedIfDamagedAndCanBeTurnedOff(t *testing.T) {
+	s := newScene(t)
+	first := s.newPassword()
+	ws := s.workspace("app", oneSink, passwordVar())
+	ws.Spec.Runner = &v1alpha1.Runner{KeepWarm: &metav1.Duration{}}
+	s.create(ws)
+	s.ready("app")
+	kept := func() *corev1.ConfigMap {
+		found := &corev1.ConfigMap{}
+		s.must(bed.kube.Get(t.Context(), s.key(names.Schemas("app")), found))
+		return found
+	}
+	checkKept := func() {
+		packed, err := gzip.NewReader(bytes.NewReader(kept().BinaryData["schemas.gz"]))
+		s.must(err)
+		plain, err := io.ReadAll(packed)
+		s.must(err)
+		for text, want := range map[string]bool{"probe_secret": true, "probe_role": false, first: false, os.Getenv("AWS_SECRET_ACCESS_KEY"): false} {
+			if bytes.Contains(plain, []byte(text)) != want {
+				t.Errorf("the kept schemas have %q: %v, want %v", text, !want, want)
+			}
+		}
+	}
+	version := int64(1)
+	// rotate reports whether the Run wrote the ConfigMap, which it does when it has had to ask the provider.
+	rotate := func(replace []byte) (wrote bool) {
+		before := kept()
+		before.BinaryData["schemas.gz"] = replace
+		s.must(bed.kube.Update(t.Context(), before))
+		password := s.newPassword()
+		version++
+		s.delivered("app", "var.password", version)
+		s.holds("db", "value_wo", password)
+		s.ready("app")
+		return kept().ResourceVersion != before.ResourceVersion
+	}
+	checkKept()
+
+	// The archive reads the same with another time in its header, and would not keep that if it were written again.
+	whole := kept().BinaryData["schemas.gz"]
+	whole[4]++
+	if rotate(whole) {
+		t.Error("a new pod asked for the schema again")
+	}
+	if !rotate(whole[:len(whole)/2]) {
+		t.Error("a damaged copy was not replaced")
+	}
+	checkKept()
+
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Runner.FastStart = new(false) })
+	s.ready("app")
+	if rotate([]byte("damaged")) {
+		t.Error("a schema was kept with fastStart off")
+	}
+}
