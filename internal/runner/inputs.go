@@ -86,6 +86,9 @@ func bindVariables(session *tofu.Session, config *v1alpha1.Configuration, in *ru
 	if err != nil {
 		return file, invalid(err)
 	}
+	if err := root.CheckCalls(); err != nil {
+		return file, invalid(err)
+	}
 	file = variableFile{path: filepath.Join(memory, "silken.tfvars.json"), ephemeral: config.EphemeralVars}
 	if file.Prepared, err = variables.Prepare(root, sourceDir, session.Dir, *config, in.Snapshot, in.tokens); err != nil {
 		return file, err

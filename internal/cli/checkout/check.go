@@ -65,7 +65,7 @@ func Check(dir string, config v1alpha1.Configuration) (*Report, error) {
 	if err := needDirectory(dir); err != nil {
 		return nil, err
 	}
-	c := checker{config: config, Report: &Report{Sources: []Source{}, Problems: []Finding{}}}
+	c := checker{config: config, found: map[listing]bool{}, Report: &Report{Sources: []Source{}, Problems: []Finding{}}}
 	var err error
 	if c.module, err = load(dir, config); err != nil {
 		c.refuse(failure.Permanent(v1alpha1.ReasonConfigurationInvalid, "%v", err))
@@ -106,6 +106,13 @@ type checker struct {
 	given  map[string]cty.Value
 	// fromSecret has the ordinary variables that the Workspace takes from Secrets.
 	fromSecret map[string]bool
+	found      map[listing]bool
+}
+
+// listing is a finding in the report, as a problem or as a warning.
+type listing struct {
+	Finding
+	blocks bool
 }
 
 func (c *checker) refuse(err error) {
@@ -118,8 +125,8 @@ func (c *checker) add(blocks bool, reason v1alpha1.Reason, message string) {
 	if blocks {
 		list = &c.Problems
 	}
-	if finding := (Finding{reason, message}); !slices.Contains(*list, finding) {
-		*list = append(*list, finding)
+	if finding := (Finding{reason, message}); !c.found[listing{finding, blocks}] {
+		*list, c.found[listing{finding, blocks}] = append(*list, finding), true
 	}
 }
 
@@ -139,23 +146,25 @@ func (c *checker) checkVariables(dir string) {
 }
 
 func (c *checker) checkSinks(sources []module.Source) {
+	code := c.module.Given(c.given)
+	doubts := code.Doubts(sources)
 	for _, traced := range sources {
-		source := Source{Name: traced.Name, Sinks: []Sink{}}
+		source, has := Source{Name: traced.Name, Sinks: []Sink{}}, map[Sink]bool{}
 		for _, sink := range traced.Sinks {
-			c.checkSink(traced.Name, sink)
-			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion, sink.Store}); !sink.Doubtful && !slices.Contains(source.Sinks, listed) {
-				source.Sinks = append(source.Sinks, listed)
+			c.checkSink(code, traced.Name, sink)
+			if listed := (Sink{sink.Address, sink.Attribute, sink.Companion, sink.Store}); !sink.Doubtful && !has[listed] {
+				source.Sinks, has[listed] = append(source.Sinks, listed), true
 			}
 		}
-		for _, doubt := range c.module.Doubts(traced, sources, c.given) {
+		for _, doubt := range doubts[traced.Name] {
 			c.add(false, ReasonUntraced, doubt)
 		}
 		c.Sources = append(c.Sources, source)
 	}
 }
 
-func (c *checker) checkSink(source string, sink module.Sink) {
-	forecast, problem := c.module.Forecast(sink, c.given), sink.Problem
+func (c *checker) checkSink(code *module.Evaluation, source string, sink module.Sink) {
+	forecast, problem := code.Forecast(sink), sink.Problem
 	switch {
 	case sinks.Entry(&c.config, source).ServiceAccountToken != nil:
 		// It is never rotated.
@@ -166,7 +175,7 @@ func (c *checker) checkSink(source string, sink module.Sink) {
 	case forecast.Delayed:
 		problem = sink.Delayed()
 	default:
-		if unwatched := c.module.Surroundings(sink, c.given).Unwatched; len(unwatched) > 0 && !forecast.Dormant {
+		if unwatched := code.Surroundings(sink).Unwatched; len(unwatched) > 0 && !forecast.Dormant {
 			c.add(false, ReasonUnwatched, fmt.Sprintf("%s: %s.%s is also built from %s, where Silken cannot notice a change: after one, bump the companion",
 				sink.Position, sink.Address, sink.Attribute, strings.Join(unwatched, ", ")))
 		}
@@ -194,11 +203,12 @@ func holdsSecret(config *module.Config, variable module.Variable) bool {
 // checkOrdinary finds the secrets that go to a write-only attribute with no ephemeral variable to bump it.
 func (c *checker) checkOrdinary(sources []module.Source) {
 	declared := c.module.Root().Variables
-	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		if declared[name].Ephemeral || !c.fromSecret[name] && !holdsSecret(c.module, declared[name]) {
-			continue
-		}
-		for _, sink := range sinks.Untracked(c.module, &c.config, name, sources) {
+	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(declared)), func(name string) bool {
+		return declared[name].Ephemeral || !c.fromSecret[name] && !holdsSecret(c.module, declared[name])
+	})
+	untracked := sinks.Untracked(c.module, &c.config, secrets, sources)
+	for _, name := range secrets {
+		for _, sink := range untracked[name] {
 			c.add(true, v1alpha1.ReasonVariableNotEphemeral, fmt.Sprintf(
 				"%s: variable %q feeds %s.%s and is not ephemeral, so a new value would not reach it: "+
 					"add `ephemeral = true` to it and to each module variable on the way",

@@ -48,7 +48,7 @@ func (c *Config) AssertUnset(sources []Source, counts map[string]int64, sinks []
 func (c *Config) planAssertions(r *rewrite, sinks []Sink) error {
 	checks := map[site][]string{}
 	for _, sink := range sinks {
-		wirings := c.wiringsOf(sink)
+		wirings := c.wirings.of(sink)
 		if len(wirings) == 0 {
 			return fmt.Errorf("%s.%s was not traced as a sink", sink.Address, sink.Attribute)
 		}
@@ -61,28 +61,14 @@ func (c *Config) planAssertions(r *rewrite, sinks []Sink) error {
 		}
 	}
 	for at, list := range checks {
-		r.wrap(at, wrapper{before: "[for silken_value in [", after: "] : [silken_value, " + strings.Join(union(list), ", ") + "][0]][0]"})
+		r.wrap(at, wrapper{before: "[for silken_value in [", after: "] : [silken_value, " + strings.Join(distinct(list), ", ") + "][0]][0]"})
 	}
 	return nil
 }
 
-func (c *Config) wiringsOf(sink Sink) []wiring {
-	var sources []string
-	for key := range c.wirings {
-		if key == sink.key(key.source) {
-			sources = append(sources, key.source)
-		}
-	}
-	var found []wiring
-	for _, source := range union(sources) {
-		found = append(found, c.wirings[sink.key(source)]...)
-	}
-	return found
-}
-
 // check is an expression that fails on a constant, since the engine prints the values that a
 // failing expression refers to. The marker is split so that a quoted source line is not taken for it.
-func (r *rewrite) check(sink Sink, w wiring) (string, error) {
+func (r *rewrite) check(sink Sink, w *wiring) (string, error) {
 	conditions := []string{"silken_value != null"}
 	if r.distinguish(w.call) {
 		conditions = append(conditions, fmt.Sprintf("var.%s == %s", callVariable, quote(w.call.prefix)))

@@ -19,8 +19,8 @@ func (c *Config) planBumps(sources []Source, counts map[string]int64) (*rewrite,
 			return nil, fmt.Errorf("the bump count of %s is negative", source.Name)
 		}
 		for _, sink := range source.Sinks {
-			wirings, traced := c.wirings[sink.key(source.Name)]
-			if !traced {
+			wirings := c.wirings.from(source.Name, sink)
+			if len(wirings) == 0 {
 				return nil, fmt.Errorf("%s.%s was not traced as a sink of %s", sink.Address, sink.Attribute, source.Name)
 			}
 			if sink.Problem != "" || counts[source.Name] == 0 {
@@ -49,7 +49,7 @@ func (r *rewrite) count(fed feeds, counts map[string]int64) string {
 	var entries []string
 	for c, sources := range fed {
 		var sum int64
-		for _, source := range union(sources) {
+		for _, source := range distinct(sources) {
 			sum += counts[source]
 		}
 		if !r.distinguish(c) {

@@ -26,7 +26,7 @@ func (c *Config) Unfollowed() (calls []Unfollowed) {
 	for _, absent := range c.absent {
 		calls = append(calls, Unfollowed{
 			Address: strings.TrimSuffix(absent.prefix, "."), Position: absent.block.position,
-			Sources: absent.parent.scopeOf(absent.block).sources(absent.block.arguments),
+			Sources: absent.parent.scopeOf(absent.block).sources(absent.block.arguments).list(),
 		})
 	}
 	return calls
@@ -45,7 +45,7 @@ func (c *Config) Misfits() (misfits []Misfit) {
 	for _, call := range c.calls[1:] {
 		for _, name := range slices.Sorted(maps.Keys(call.dir.variables)) {
 			if declared, v := call.dir.variables[name], call.variable(name); !declared.Ephemeral && v.fed() && !v.vague {
-				misfits = append(misfits, Misfit{call.prefix + "var." + name, v.all, declared.Position})
+				misfits = append(misfits, Misfit{call.prefix + "var." + name, slices.Clone(v.all.list()), declared.Position})
 			}
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Config) Misfits() (misfits []Misfit) {
 
 // Root is the root module.
 func (c *Config) Root() *Root {
-	return &Root{Variables: c.calls[0].dir.variables, files: c.calls[0].dir.files}
+	return &Root{Variables: c.calls[0].dir.variables, dir: c.calls[0].dir}
 }
 
 // Sensitive reports whether a root variable is declared so.
@@ -67,9 +67,10 @@ func (c *Config) Required(variable string) bool { return c.calls[0].dir.fallback
 
 // Directories are the real paths of the root module, which comes first, and of all that it calls.
 func (c *Config) Directories() (paths []string) {
+	listed := map[*directory]bool{}
 	for _, call := range c.calls {
-		if !slices.Contains(paths, call.dir.path) {
-			paths = append(paths, call.dir.path)
+		if !listed[call.dir] {
+			paths, listed[call.dir] = append(paths, call.dir.path), true
 		}
 	}
 	return paths

@@ -25,18 +25,18 @@ func (f *field) companions(mapped map[string]string) (found []*field, writeOnly 
 		path := strings.Split(companion, ".")
 		g := f.group
 		for !hasPrefix(path[:len(path)-1], g.path) {
-			g = g.outer
+			g = g.outer()
 		}
 		return g.find(path[len(g.path):]), true
 	}
 	stem, writeOnly := strings.CutSuffix(f.name, "_wo")
 	if !writeOnly {
-		if !f.group.mentions(stem + "_wo") {
-			found = f.group.ownCompanion(stem)
+		if found = f.group.ownCompanion(stem); len(found) > 0 && f.group.mentions(stem+"_wo") {
+			found = nil
 		}
 		return found, len(found) > 0
 	}
-	for g := f.group; g != nil && len(found) == 0; g = g.outer {
+	for g := f.group; g != nil && len(found) == 0; g = g.outer() {
 		if found = g.ownCompanion(stem); g != f.group && len(g.find([]string{f.name})) > 0 {
 			found = nil // It belongs to a namesake in the enclosing block.
 		}
@@ -60,11 +60,8 @@ func (g *group) ownCompanion(stem string) []*field {
 // doubt: the wrong one would update the resource without sending the value, and look like success.
 func (g *group) sharedCompanion(stem string) []*field {
 	var candidates []*field
-	for _, f := range g.fields {
-		other, ok := companionStem(f.name)
-		if !ok || f.expr == nil || g.mentions(other+"_wo") || len(g.find([]string{other})) > 0 && !g.nests(other) {
-			continue
-		}
+	for _, f := range g.unclaimed() {
+		other, _ := companionStem(f.name)
 		// data_wo_revision is not for binary_data_wo, even where data_wo is left out.
 		if !strings.HasSuffix(stem, "_"+other) && !strings.HasSuffix(other, "_"+stem) {
 			candidates = append(candidates, f)
@@ -80,9 +77,16 @@ func (g *group) sharedCompanion(stem string) []*field {
 	return candidates
 }
 
+func (g *group) findUnclaimed() []*field {
+	return slices.DeleteFunc(slices.Clone(g.fields), func(f *field) bool {
+		stem, ok := companionStem(f.name)
+		return !ok || f.expr == nil || g.mentions(stem+"_wo") || len(g.find([]string{stem})) > 0 && !g.nests(stem)
+	})
+}
+
 // nests says whether g has a block or an object of that name with a write-only attribute in it.
 func (g *group) nests(name string) bool {
-	return slices.ContainsFunc(g.fields, func(f *field) bool { return f.name == name && f.holdsWriteOnly() })
+	return slices.ContainsFunc(g.byName[name], (*field).holdsWriteOnly)
 }
 
 func (f *field) holdsWriteOnly() bool {

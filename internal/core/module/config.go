@@ -20,16 +20,27 @@ import (
 
 // Config is a root module and all that it calls. It is not safe for concurrent use.
 type Config struct {
-	calls   []*call // the root first
-	wirings map[sinkKey][]wiring
-	stores  map[place][]wiring // by the ephemeral block that reads them back
+	calls   []*call           // the root first
+	readers map[string]reader // by the name of the source
+	wirings junctions
+	stores  map[place][]*wiring // by the ephemeral block that reads them back
 	undo    []func() error
 	absent  []*call // those that LoadCheckout could not follow
+	// selecting and triggered keep the answers of Selects and TriggeredBy, by variable.
+	selecting map[sinkKey]map[string]bool
+	triggered map[string][]string
 }
 
-func newConfig(calls []*call) *Config {
-	return &Config{calls: calls, wirings: map[sinkKey][]wiring{}, stores: map[place][]wiring{}}
+func newConfig(calls []*call, readers map[string]reader) *Config {
+	return &Config{calls: calls, readers: readers, stores: map[place][]*wiring{}, selecting: map[sinkKey]map[string]bool{}}
 }
+
+// maxCalls is the most module calls that a configuration may have. A module block counts once for each call of the
+// module that holds it, so a few modules that each call the next twice would otherwise make millions.
+const maxCalls = 10_000
+
+var errTooManyCalls = fmt.Errorf("the configuration makes more than %d module calls, counting those of a module each time it is called: "+
+	"replace repeated module blocks with one that has for_each, or split it into several Workspaces", maxCalls)
 
 // call is one use of a directory. The instances that count or for_each make of it are one call.
 type call struct {
@@ -57,9 +68,8 @@ func (l *loader) read(dir, dataDir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Config = newConfig(nil)
 	l.root, l.installed, l.directories = root, installed, map[string]*directory{}
-	if err := l.load(&call{}, "", root); err != nil {
+	if err := l.loadAll(); err != nil {
 		return nil, err
 	}
 	if len(l.calls[0].dir.files) == 0 {
@@ -101,11 +111,17 @@ type loader struct {
 	engine      string
 	installed   map[string]string
 	directories map[string]*directory // by real path, so that two links to one directory share its edits
+	realPaths   map[string]string
 	// checkout is true for a person's directory, where init may be stale or never have run.
 	checkout bool
 }
 
 var errNotInstalled = errors.New("the module is not installed: run init first")
+
+func (l *loader) loadAll() error {
+	l.Config, l.realPaths = newConfig(nil, map[string]reader{}), map[string]string{}
+	return l.load(&call{}, "", l.root)
+}
 
 func (l *loader) load(c *call, key, path string) (err error) {
 	if c.dir, err = l.directory(path); err != nil {
@@ -113,7 +129,14 @@ func (l *loader) load(c *call, key, path string) (err error) {
 	}
 	c.children, c.values = map[string]*call{}, map[string]value{}
 	l.calls = append(l.calls, c)
+	for name, block := range c.dir.ephemerals {
+		resourceType, _, _ := strings.Cut(name, ".")
+		l.readers[c.prefix+block.name] = reader{place{c, block}, resourceType}
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.dir.modules)) {
+		if len(l.calls)+len(l.absent) > maxCalls { // The root is among them, and this call is not yet.
+			return fmt.Errorf("%s: %w", c.dir.modules[name].position, errTooManyCalls)
+		}
 		child := &call{prefix: c.prefix + "module." + name + ".", name: name, parent: c, block: c.dir.modules[name]}
 		childKey := strings.TrimPrefix(key+"."+name, ".")
 		childPath, err := l.locate(child, childKey)
@@ -162,7 +185,7 @@ func (l *loader) locate(child *call, key string) (string, error) {
 	case !installed:
 		return "", errNotInstalled
 	}
-	path, err := realPath(resolve(l.root, path))
+	path, err := l.realPath(resolve(l.root, path))
 	if l.checkout && errors.Is(err, fs.ErrNotExist) {
 		if local {
 			return "", fmt.Errorf("there is no directory %s: correct the source", source)
@@ -178,6 +201,13 @@ func (l *loader) locate(child *call, key string) (string, error) {
 		}
 	}
 	return path, nil
+}
+
+func (l *loader) realPath(path string) (_ string, err error) {
+	if l.realPaths[path] == "" {
+		l.realPaths[path], err = realPath(path)
+	}
+	return l.realPaths[path], err
 }
 
 // Code is the author's text of every file of every module called, for telling one configuration from another.

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
@@ -119,6 +120,48 @@ func TestWhatCannotBeReadIsNamedWithItsPlace(t *testing.T) {
 	}
 	if _, err := ReadRoot(t.TempDir(), "tofu"); err == nil {
 		t.Error("an empty directory was read as a module")
+	}
+}
+
+func TestAConfigurationIsRefusedPastTheLimitOnModuleCalls(t *testing.T) {
+	calling := func(source string, times int) string {
+		var text strings.Builder
+		for i := range times {
+			fmt.Fprintf(&text, "module \"%s%d\" { source = %q }\n", filepath.Base(source), i, source)
+		}
+		return text.String()
+	}
+	// Each of 100 calls of group makes 99 more.
+	full := func(more string) tree {
+		return tree{"main.tf": calling("./group", 100) + more, "group/main.tf": calling("../leaf", 99), "leaf/main.tf": ""}
+	}
+	doubling := tree{"main.tf": calling("./m1", 2), "m60/main.tf": ""}
+	for i := 1; i < 60; i++ {
+		doubling[fmt.Sprintf("m%d/main.tf", i)] = calling(fmt.Sprint("../m", i+1), 2)
+	}
+	for name, tc := range map[string]struct {
+		files tree
+		// at is the place in the message, or "" if there is no refusal.
+		at string
+	}{
+		"at the limit":                 {full(""), ""},
+		"one more":                     {full(calling("./leaf", 1)), "main.tf:101"},
+		"one more that is remote":      {full(calling("acme/m/zz", 1)), "main.tf:101"},
+		"instances are one call":       {tree{"main.tf": "module \"m\" {\nsource = \"./m\"\ncount = 20000\n}", "m/main.tf": ""}, ""},
+		"more than could ever be read": {doubling, "/main.tf:"},
+	} {
+		dir := tc.files.writeTo(t, t.TempDir())
+		root, err := ReadRoot(dir, "tofu")
+		must(t, err)
+		_, afterInit := Load(dir, "", "tofu")
+		_, inCheckout := LoadCheckout(dir, "", "tofu")
+		for _, err := range []error{root.CheckCalls(), afterInit, inCheckout} {
+			const limit, fix = "more than 10000 module calls", "for_each"
+			text := fmt.Sprint(err)
+			if (err != nil) != (tc.at != "") || err != nil && (!strings.Contains(text, tc.at) || !strings.Contains(text, limit) || !strings.Contains(text, fix)) {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
 	}
 }
 

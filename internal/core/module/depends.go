@@ -103,21 +103,26 @@ func (c *call) everyResource(visit func(place)) {
 	}
 }
 
-// uses reports whether a root variable is among what the route depends on.
-func (r *route) uses(variable string) bool {
+// variables returns the root variables among what the route depends on.
+func (r *route) variables() map[string]bool {
 	r.expand()
-	return slices.ContainsFunc(r.mentions, func(m mention) bool { return m.call.parent == nil && m.step(0) == "var" && m.step(1) == variable })
+	found := map[string]bool{}
+	for _, m := range r.mentions {
+		if m.call.parent == nil && m.step(0) == "var" {
+			found[m.step(1)] = true
+		}
+	}
+	return found
 }
 
-// anyNode reports whether test is true of a part of any formula on the route.
-func (r *route) anyNode(test func(at place, node hclsyntax.Node) bool) (found bool) {
+// visit shows see each part of each formula on the route.
+func (r *route) visit(see func(at place, node hclsyntax.Node)) {
 	for _, f := range r.formulas {
 		_ = hclsyntax.VisitAll(f.expr, func(node hclsyntax.Node) hcl.Diagnostics { // The visitor returns none.
-			found = found || test(f.place, node)
+			see(f.place, node)
 			return nil
 		})
 	}
-	return found
 }
 
 func calls(node hclsyntax.Node, names ...string) bool {
@@ -128,37 +133,44 @@ func calls(node hclsyntax.Node, names ...string) bool {
 // Selects reports whether the module gives a sink only some values of a version variable: whether the variable is rounded,
 // wrapped around or compared on its way to the companion, or to what replaces the resource.
 func (c *Config) Selects(sink Sink, variable string) bool {
+	return remember(c.selecting, sink.key(), func() map[string]bool { return mergedVariables(c.wirings.of(sink)) })[variable]
+}
+
+// mergedVariables returns the root variables of which a sink is given only some values.
+func mergedVariables(wirings []*wiring) map[string]bool {
 	r := newRoute(nil)
-	for _, w := range c.wiringsOf(sink) {
-		at := place{w.call, w.resource}
+	for _, w := range wirings {
 		for _, companion := range w.companions {
-			r.enter(at, companion.expr)
+			r.enter(w.place(), companion.expr)
 		}
-		r.enterMeta(at, "replace_triggered_by")
+		r.enterMeta(w.place(), "replace_triggered_by")
 	}
 	r.expand()
-	return r.anyNode(func(at place, node hclsyntax.Node) bool {
-		if !mergesNumbers(node) {
-			return false
+	operands := newRoute(nil)
+	r.visit(func(at place, node hclsyntax.Node) {
+		if mergesNumbers(node) {
+			operands.enter(at, node.(hclsyntax.Expression))
 		}
-		operands := newRoute(nil)
-		operands.enter(at, node.(hclsyntax.Expression))
-		return operands.uses(variable)
 	})
+	return operands.variables()
 }
 
 // TriggeredBy lists the resources whose replace_triggered_by depends on a root variable.
-func (c *Config) TriggeredBy(variable string) (addresses []string) {
-	for _, call := range c.calls {
-		for name, resource := range call.dir.resources {
+func (c *Config) TriggeredBy(variable string) []string {
+	if variable == "" {
+		return nil
+	}
+	if c.triggered == nil {
+		c.triggered = map[string][]string{}
+		for _, at := range c.resources() {
 			r := newRoute(nil)
-			if r.enterMeta(place{call, resource}, "replace_triggered_by"); variable != "" && r.uses(variable) {
-				addresses = append(addresses, call.prefix+name)
+			r.enterMeta(at, "replace_triggered_by")
+			for name := range r.variables() {
+				c.triggered[name] = append(c.triggered[name], at.address())
 			}
 		}
 	}
-	slices.Sort(addresses)
-	return addresses
+	return distinct(c.triggered[variable])
 }
 
 // mergesNumbers reports whether an operation can give one result for two numbers.
@@ -171,19 +183,19 @@ func mergesNumbers(node hclsyntax.Node) bool {
 
 // hashes reports whether each companion of a sink is made from a hash of a source, and so changes when that does.
 func (c *Config) hashes(sink Sink, source string) bool {
-	for _, w := range c.wiringsOf(sink) {
+	for _, w := range c.wirings.of(sink) {
 		for _, companion := range w.companions {
-			r := newRoute(nil)
-			r.enter(place{w.call, w.resource}, companion.expr)
-			hashed := r.anyNode(func(at place, node hclsyntax.Node) bool {
-				if !calls(node, "md5", "sha1", "sha256", "sha512", "base64sha256", "base64sha512", "uuidv5") {
-					return false
+			r, hashed := newRoute(nil), false
+			r.enter(w.place(), companion.expr)
+			r.visit(func(at place, node hclsyntax.Node) {
+				if hashed || !calls(node, "md5", "sha1", "sha256", "sha512", "base64sha256", "base64sha512", "uuidv5") {
+					return
 				}
 				s := companion.scope
-				if at != (place{w.call, w.resource}) {
+				if at != w.place() {
 					s = at.call.scopeOf(at.block)
 				}
-				return slices.Contains(s.eval(node.(hclsyntax.Expression)).all, source)
+				hashed = slices.Contains(s.eval(node.(hclsyntax.Expression)).all.list(), source)
 			})
 			if !hashed {
 				return false

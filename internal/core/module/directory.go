@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -30,7 +31,7 @@ type Variable struct {
 // Root is what can be known of a root module before init.
 type Root struct {
 	Variables map[string]Variable
-	files     []*file
+	dir       *directory
 }
 
 // ReadRoot reads the module in dir and none that it calls, as the engine would: "tofu" or "terraform".
@@ -46,7 +47,17 @@ func ReadRoot(dir, engine string) (*Root, error) {
 	if len(d.files) == 0 {
 		return nil, noFiles(engine)
 	}
-	return &Root{Variables: d.variables, files: d.files}, nil
+	return &Root{Variables: d.variables, dir: d}, nil
+}
+
+// CheckCalls refuses too many calls of local modules, before init spends its time on them.
+// Any other fault is for init or Load to report.
+func (r *Root) CheckCalls() error {
+	local := &loader{engine: r.dir.engine, checkout: true, root: r.dir.path, directories: map[string]*directory{r.dir.path: r.dir}}
+	if err := local.loadAll(); errors.Is(err, errTooManyCalls) {
+		return err
+	}
+	return nil
 }
 
 func noFiles(engine string) error {
@@ -67,6 +78,7 @@ func realPath(dir string) (string, error) {
 // directory is the code of a module, with its override files merged in.
 type directory struct {
 	path       string
+	engine     string
 	files      []*file
 	variables  map[string]Variable
 	settings   map[string]body // by variable
@@ -77,15 +89,33 @@ type directory struct {
 	ephemerals map[string]*object // by type.name
 	data       map[string]*object // by type.name
 	awaited    map[string]*item   // depends_on, by output
+	// members and readings keep what routes have read of its expressions.
+	members  map[*hclsyntax.ObjectConsExpr]map[string]hclsyntax.Expression
+	readings map[hclsyntax.Expression]reading
 }
 
 // object is a module, resource, data or ephemeral block.
 type object struct {
+	name      string // as its module refers to it: module.m, T.N, data.T.N or ephemeral.T.N
 	position  Position
 	meta      body
 	arguments body
 	ignoreAll bool
-	ignored   [][]string // the paths in ignore_changes, without list indexes
+	ignored   [][]string       // the paths in ignore_changes, without list indexes
+	byName    map[string]*item // see argument
+}
+
+// argument is arguments.argument for a block that may have very many.
+func (o *object) argument(name string) *item {
+	if o.byName == nil {
+		o.byName = map[string]*item{}
+		for _, it := range slices.Backward(o.arguments) {
+			if it.expr != nil {
+				o.byName[it.name] = it
+			}
+		}
+	}
+	return o.byName[name]
 }
 
 var (
@@ -99,9 +129,10 @@ func readDirectory(root, path, engine string, skipExported bool) (*directory, er
 		return nil, err
 	}
 	d := &directory{
-		path: path, variables: map[string]Variable{}, locals: map[string]*item{}, outputs: map[string]*item{},
+		path: path, engine: engine, variables: map[string]Variable{}, locals: map[string]*item{}, outputs: map[string]*item{},
 		modules: map[string]*object{}, resources: map[string]*object{}, ephemerals: map[string]*object{}, settings: map[string]body{},
 		data: map[string]*object{}, awaited: map[string]*item{},
+		members: map[*hclsyntax.ObjectConsExpr]map[string]hclsyntax.Expression{}, readings: map[hclsyntax.Expression]reading{},
 	}
 	for _, name := range names {
 		f, err := readFile(root, filepath.Join(path, name))
@@ -194,7 +225,7 @@ func typeConstraint(expr hclsyntax.Expression) (cty.Type, hcl.Diagnostics) {
 
 func mergeObject(o *object, declared declaration, meta []string) *object {
 	if o == nil {
-		o = &object{position: declared.position}
+		o = &object{name: strings.TrimPrefix(declared.kind+"."+strings.Join(declared.labels, "."), "resource."), position: declared.position}
 	}
 	b := declared.body
 	// The "_" block holds arguments that are named like meta-arguments.
@@ -267,7 +298,7 @@ var (
 
 // Backend returns the last backend or cloud block, since one in an override file replaces either kind.
 func (r *Root) Backend() (found Backend, err error) {
-	for _, f := range r.files {
+	for _, f := range r.dir.files {
 		parsed, diags := f.parseWhole()
 		if diags.HasErrors() {
 			return Backend{}, f.firstError(diags)

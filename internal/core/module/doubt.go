@@ -2,51 +2,98 @@ package module
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/zclconf/go-cty/cty"
 )
 
-// Doubts has a clause for each ephemeral block that feeds a sink and may read a source's value back from a store,
-// although ThroughStores, which gave all, did not find that it does. given has the ordinary root variables that are set.
-func (c *Config) Doubts(source Source, all []Source, given map[string]cty.Value) (doubts []string) {
-	readers, k := c.readers(), constants{given: given, memo: map[string]cty.Value{}}
-	for _, other := range all {
-		r, ephemeral := readers[other.Name]
-		if !ephemeral || other.Name == source.Name || len(c.stores[r.place]) > 0 {
-			continue
+// Doubts has, by source, a clause for each ephemeral block that feeds a sink and may read the source's value back from a store,
+// although ThroughStores, which gave all, did not find that it does.
+func (e *Evaluation) Doubts(all []Source) map[string][]string {
+	untraced := map[string][]suspect{} // by type
+	for i, source := range all {
+		if r, ephemeral := e.config.readers[source.Name]; ephemeral && len(e.config.stores[r.place]) == 0 && len(source.Sinks) > 0 {
+			untraced[r.resourceType] = append(untraced[r.resourceType], suspect{i, source.Sinks, e.constants.describe(r.place)})
 		}
-		var stores []string
+	}
+	doubts, suspects := map[string][]string{}, map[Sink][]int{}
+	for _, source := range all {
+		stores := map[int][]string{}
 		for _, store := range source.Sinks {
-			w := c.wiringsOf(store)[0]
-			passesOn := slices.ContainsFunc(other.Sinks, func(sink Sink) bool { return sink.Address != store.Address })
-			if passesOn && r.canRead(store) && !k.distinct(r.place, place{w.call, w.resource}) {
-				stores = append(stores, store.Address)
+			for _, i := range remember(suspects, store, func() []int { return e.mayRead(store, untraced) }) {
+				if all[i].Name != source.Name {
+					stores[i] = append(stores[i], store.Address)
+				}
 			}
 		}
-		if len(stores) > 0 {
-			doubts = append(doubts, fmt.Sprintf("cannot tell whether %s reads %s back from %s, and a new value does not reach what that block feeds: "+
-				"if it does, take its name from the store's own attribute; if not, make the two names begin or end with different literal text",
-				other.Name, source.Name, strings.Join(slices.Compact(stores), " or ")))
+		for _, i := range slices.Sorted(maps.Keys(stores)) {
+			doubts[source.Name] = append(doubts[source.Name], fmt.Sprintf(
+				"cannot tell whether %s reads %s back from %s, and a new value does not reach what that block feeds: "+
+					"if it does, take its name from the store's own attribute; if not, make the two names begin or end with different literal text",
+				all[i].Name, source.Name, strings.Join(slices.Compact(stores[i]), " or ")))
 		}
 	}
 	return doubts
 }
 
-// distinct reports whether a reader is sure to mean another secret than a store does.
-func (k constants) distinct(read, written place) bool {
-	differs := func(argument string) bool {
-		a, b := read.block.identifying(argument), written.block.identifying(argument)
-		return a != nil && b != nil && !overlap(k.pattern(read, a), k.pattern(written, b))
+// suspect is a reader that was not found to read a store.
+type suspect struct {
+	index int // among the sources
+	sinks []Sink
+	description
+}
+
+// mayRead picks the suspects that could pass on what is in a store.
+func (e *Evaluation) mayRead(store Sink, untraced map[string][]suspect) (found []int) {
+	for _, resourceType := range store.readerTypes() {
+		if len(untraced[resourceType]) == 0 {
+			continue
+		}
+		written := e.constants.describe(e.config.wirings.of(store)[0].place())
+		for _, s := range untraced[resourceType] {
+			if !e.constants.distinct(s.description, written) && slices.ContainsFunc(s.sinks, func(sink Sink) bool { return sink.Address != store.Address }) {
+				found = append(found, s.index)
+			}
+		}
 	}
-	ours, theirs := k.identify(read, 0), k.identify(written, 0)
+	return found
+}
+
+// description is what is worked out once for a block that is compared with many.
+type description struct {
+	place
+	identity
+	// scopes has the pattern of each of scopingArguments.
+	scopes []*string
+}
+
+func (k constants) describe(at place) description {
+	d := description{place: at, identity: k.identify(at, 0)}
+	for _, name := range scopingArguments {
+		d.scopes = append(d.scopes, k.argument(at, name))
+	}
+	return d
+}
+
+// argument returns the pattern of an argument, or nil if that is not set.
+func (k constants) argument(at place, name string) *string {
+	if it := at.block.identifying(name); it != nil {
+		return new(k.pattern(at, it))
+	}
+	return nil
+}
+
+// distinct reports whether a reader is sure to mean another secret than a store does.
+func (k constants) distinct(ours, theirs description) bool {
+	compatible := func(a, b *string) bool { return a == nil || b == nil || overlap(*a, *b) }
 	switch {
-	case slices.ContainsFunc(scopingArguments, differs):
+	case !slices.EqualFunc(ours.scopes, theirs.scopes, compatible):
 		return true
 	case len(ours.patterns) == 0:
 		// Its type names secrets by some other argument.
-		return slices.ContainsFunc(read.block.arguments, func(it *item) bool { return it.expr != nil && differs(it.name) })
+		return slices.ContainsFunc(ours.block.arguments, func(it *item) bool {
+			return it.expr != nil && !compatible(k.argument(ours.place, it.name), k.argument(theirs.place, it.name))
+		})
 	case ours.parentType != "" && ours.parentType == theirs.parentType:
 		// Had they an instance in common, the reader would have been traced.
 		return true
@@ -94,11 +141,13 @@ func isReference(at place, it *item) bool {
 
 // pattern is an argument's value or, if only the engine knows that, its spelling.
 func (k constants) pattern(at place, it *item) string {
-	if text, known := textOf(k.eval(at.call, it.expr)); known {
+	return remember(k.patterns, formula{at, it.expr}, func() string {
+		if text, known := textOf(k.eval(at.call, it.expr)); known {
+			return text
+		}
+		text, _ := spell(at, it.expr, 0)
 		return text
-	}
-	text, _ := spell(at, it.expr, 0)
-	return text
+	})
 }
 
 // overlap reports whether two patterns can name one secret.

@@ -336,5 +336,5 @@ func trippedIn(t *testing.T, out string) string {
 			tripped = append(tripped, address+" "+attribute)
 		}
 	}
-	return strings.Join(union(tripped), ", ")
+	return strings.Join(distinct(tripped), ", ")
 }

@@ -3,6 +3,7 @@ package module
 import (
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -245,19 +246,37 @@ func apply(name string, args []value) value {
 
 // merged forgets a part when a later argument spells out its key, and so is sure to replace it.
 func merged(exprs []hclsyntax.Expression, args []value) value {
-	var result value
+	// The arguments are put together only when a part has to go, or when they may have too many.
+	var pending []value
+	held, size := map[string]bool{}, 0
 	for i, arg := range args {
-		if object, ok := exprs[i].(*hclsyntax.ObjectConsExpr); ok {
+		replaced := slices.DeleteFunc(spelledKeys(exprs[i]), func(key string) bool { return !held[key] })
+		if len(replaced) > 0 || size > maxParts {
+			result := either(pending...)
 			result.fields = maps.Clone(result.fields)
-			for _, property := range object.Items {
-				if key, ok := literal(property.KeyExpr); ok {
-					delete(result.fields, key)
-				}
+			for _, key := range replaced {
+				delete(result.fields, key)
+			}
+			result = result.sealed()
+			pending, size = []value{result}, result.size
+		}
+		pending, size = append(pending, arg), size+arg.size
+		for key := range arg.fields {
+			held[key] = true
+		}
+	}
+	return either(pending...)
+}
+
+func spelledKeys(expr hclsyntax.Expression) (keys []string) {
+	if object, ok := expr.(*hclsyntax.ObjectConsExpr); ok {
+		for _, property := range object.Items {
+			if key, ok := literal(property.KeyExpr); ok {
+				keys = append(keys, key)
 			}
 		}
-		result = either(result.sealed(), arg)
 	}
-	return result
+	return keys
 }
 
 // tried allows for a source that makes an argument fail. A reference fails only for its shape.

@@ -96,7 +96,7 @@ func TestAnInputThatChangesAGeneratedExpressionIsAlwaysTraced(t *testing.T) {
 	for range 600 {
 		source := g.expression('S', 3)
 		expr := parse(t, source)
-		traced, before := (&scope{call: config.calls[0]}).eval(expr).all, valueWith(expr, "")
+		traced, before := (&scope{call: config.calls[0]}).eval(expr).all.list(), valueWith(expr, "")
 		for _, input := range inputs {
 			if !slices.Contains(traced, "var."+input) && !valueWith(expr, input).RawEquals(before) {
 				t.Fatalf("var.%s changes %s, but only %v were traced", input, source, traced)

@@ -59,6 +59,10 @@ func configFiles(dir, engine string) ([]string, error) {
 	if engine == terraform {
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return strings.HasSuffix(strings.TrimSuffix(e.Name(), ".json"), ".tofu") })
 	}
+	isFile := map[string]bool{}
+	for _, entry := range entries {
+		isFile[entry.Name()] = !entry.IsDir()
+	}
 	var primary, overrides []string
 	for _, entry := range entries {
 		name := entry.Name()
@@ -68,9 +72,8 @@ func configFiles(dir, engine string) ([]string, error) {
 		}
 		cut := strings.LastIndex(name, ext)
 		stem, twin := name[:cut], name[:cut]+".tofu"+name[cut+len(ext):]
-		isTwin := func(e fs.DirEntry) bool { return e.Name() == twin && !e.IsDir() }
 		switch {
-		case ext == ".tf" && slices.ContainsFunc(entries, isTwin):
+		case ext == ".tf" && isFile[twin]:
 		case stem == "override" || strings.HasSuffix(stem, "_override"):
 			overrides = append(overrides, name)
 		default:

@@ -22,12 +22,14 @@ type Forecast struct {
 	Delayed bool
 }
 
-// Forecast evaluates a traced sink as far as variables and locals allow. given has the ordinary root
-// variables that are set; the others have their defaults.
-func (c *Config) Forecast(sink Sink, given map[string]cty.Value) Forecast {
-	k := constants{given: given, memo: map[string]cty.Value{}}
+// Forecast evaluates a traced sink as far as variables and locals allow.
+func (e *Evaluation) Forecast(sink Sink) Forecast {
+	return remember(e.forecasts, sink, func() Forecast { return e.constants.forecast(sink, e.config.wirings.of(sink)) })
+}
+
+func (k constants) forecast(sink Sink, wirings []*wiring) Forecast {
 	forecast := Forecast{Dormant: true}
-	for _, w := range c.wiringsOf(sink) {
+	for _, w := range wirings {
 		if k.disabled(w.call, w.resource) || k.unrepeated(w.call, w.attribute.group) || k.null(w.call, w.attribute.expr) {
 			continue
 		}
@@ -44,8 +46,9 @@ func (c *Config) Forecast(sink Sink, given map[string]cty.Value) Forecast {
 
 // constants evaluates expressions. Whatever needs the engine, or fails, is unknown.
 type constants struct {
-	given map[string]cty.Value
-	memo  map[string]cty.Value
+	given    map[string]cty.Value
+	memo     map[string]cty.Value
+	patterns map[formula]string
 }
 
 func (k constants) null(c *call, expr hclsyntax.Expression) bool {
@@ -62,9 +65,8 @@ func (k constants) disabled(c *call, o *object) bool {
 
 // unrepeated reports whether g is in a dynamic block that makes no block.
 func (k constants) unrepeated(c *call, g *group) bool {
-	return g.outer != nil && (k.unrepeated(c, g.outer) || slices.ContainsFunc(g.outer.fields, func(f *field) bool {
-		return f.dynamic && slices.Contains(f.nested, g) && k.none(c, f.body.argument("for_each"))
-	}))
+	f := g.holder
+	return f != nil && (k.unrepeated(c, f.group) || f.dynamic && k.none(c, f.body.argument("for_each")))
 }
 
 func (k constants) none(c *call, it *item) bool {
@@ -117,7 +119,7 @@ func (k constants) variable(c *call, name string) cty.Value {
 	declared, found := c.dir.variables[name]
 	v, set := k.given[name]
 	if c.parent != nil {
-		argument := c.block.arguments.argument(name)
+		argument := c.block.argument(name)
 		if set = argument != nil; set {
 			v = k.eval(c.parent, argument.expr)
 		}

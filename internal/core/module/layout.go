@@ -1,8 +1,10 @@
 package module
 
 import (
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -10,9 +12,15 @@ import (
 
 // group is a set of arguments written side by side: a resource, a nested block or an object.
 type group struct {
-	outer  *group
+	// holder is the field that it is nested in, or nil for a resource.
+	holder *field
 	path   []string
 	fields []*field
+	byName map[string][]*field
+	// unclaimed returns the companions in it that are named after no attribute.
+	unclaimed func() []*field
+	// names returns those of its fields, and of the fields of the groups in it.
+	names func() map[string]bool
 }
 
 // field is an argument or a block in a group.
@@ -33,11 +41,15 @@ func (f *field) path() []string { return append(slices.Clone(f.group.path), f.na
 func (f *field) dotted() string { return strings.Join(f.path(), ".") }
 
 // layOut finds the groups in a body.
-func layOut(outer *group, path []string, b body, s *scope, hops int) *group {
-	g := &group{outer: outer, path: path}
+func layOut(holder *field, b body, s *scope, hops int) *group {
+	g := &group{holder: holder, byName: map[string][]*field{}}
+	g.unclaimed, g.names = sync.OnceValue(g.findUnclaimed), sync.OnceValue(g.findNames)
+	if holder != nil {
+		g.path = holder.path()
+	}
 	for _, it := range b {
 		f := &field{item: it, group: g, scope: s}
-		g.fields = append(g.fields, f)
+		g.fields, g.byName[f.name] = append(g.fields, f), append(g.byName[f.name], f)
 		switch {
 		case it.dynamic:
 			f.nest(it.body.block("content"), dynamicScope(it, s), hops)
@@ -63,7 +75,7 @@ func dynamicScope(block *item, s *scope) *scope {
 }
 
 func (f *field) nest(b body, s *scope, hops int) {
-	f.nested = append(f.nested, layOut(f.group, f.path(), b, s, hops))
+	f.nested = append(f.nested, layOut(f, b, s, hops))
 }
 
 // unfold finds the objects that expr spells out, since their members can be edited one by one.
@@ -118,9 +130,8 @@ func (s *scope) local(expr hclsyntax.Expression) *item {
 // find returns the arguments at a path below g.
 func (g *group) find(path []string) []*field {
 	var found []*field
-	for _, f := range g.fields {
+	for _, f := range g.byName[path[0]] {
 		switch {
-		case f.name != path[0]:
 		case len(path) > 1:
 			for _, nested := range f.nested {
 				found = append(found, nested.find(path[1:])...)
@@ -133,10 +144,25 @@ func (g *group) find(path []string) []*field {
 }
 
 // mentions says whether g, or a group in it, has a field of that name.
-func (g *group) mentions(name string) bool {
-	return slices.ContainsFunc(g.fields, func(f *field) bool {
-		return f.name == name || slices.ContainsFunc(f.nested, func(nested *group) bool { return nested.mentions(name) })
-	})
+func (g *group) mentions(name string) bool { return g.names()[name] }
+
+func (g *group) findNames() map[string]bool {
+	names := map[string]bool{}
+	for _, f := range g.fields {
+		names[f.name] = true
+		for _, nested := range f.nested {
+			maps.Copy(names, nested.names())
+		}
+	}
+	return names
+}
+
+// outer is the group around g, or nil.
+func (g *group) outer() *group {
+	if g.holder == nil {
+		return nil
+	}
+	return g.holder.group
 }
 
 func hasPrefix(path, prefix []string) bool {

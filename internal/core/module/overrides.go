@@ -19,6 +19,9 @@ func (c *Config) Overrides(sources []Source, counts map[string]int64) (map[strin
 	if err != nil {
 		return nil, err
 	}
+	for _, edits := range r.edits {
+		sortEdits(edits)
+	}
 	files := map[string][]byte{}
 	for path, generated := range r.generated() {
 		files[path] = generated.data
@@ -53,7 +56,7 @@ func (d *directory) lastOverride(topic string) string {
 // overrideFile repeats, with the edits made, what is written in one syntax. Neither can say all that the other can:
 // without a schema, a JSON block looks like an object.
 type overrideFile struct {
-	edits  map[*file][]edit
+	edits  map[*file][]edit // in order
 	json   bool
 	blocks []string
 	err    error
@@ -71,9 +74,13 @@ func (o *overrideFile) addAll(dir *directory) {
 
 // add repeats each item of b that holds an edit, and its namesakes, since a block overrides all of its type.
 func (o *overrideFile) add(header []string, b body) {
+	touched := map[string]bool{}
+	for _, it := range b {
+		touched[it.name] = touched[it.name] || o.touches(it)
+	}
 	var members []string
 	for _, it := range b {
-		if it.file.isJSON() == o.json && slices.ContainsFunc(b, func(other *item) bool { return other.name == it.name && o.touches(other) }) {
+		if it.file.isJSON() == o.json && touched[it.name] {
 			members = append(members, o.member(it))
 		}
 	}
@@ -112,9 +119,11 @@ func (o *overrideFile) touches(it *item) bool {
 }
 
 func (o *overrideFile) within(f *file, from, to int) []edit {
-	return slices.DeleteFunc(slices.Clone(o.edits[f]), func(e edit) bool {
-		return e.expr.Range().Start.Byte < from || e.expr.Range().End.Byte > to
-	})
+	startingAt := func(offset int) int {
+		i, _ := slices.BinarySearchFunc(o.edits[f], offset, func(e edit, offset int) int { return e.expr.Range().Start.Byte - offset })
+		return i
+	}
+	return slices.DeleteFunc(slices.Clone(o.edits[f][startingAt(from):startingAt(to)]), func(e edit) bool { return e.expr.Range().End.Byte > to })
 }
 
 func (o *overrideFile) member(it *item) string {

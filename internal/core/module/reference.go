@@ -63,12 +63,12 @@ func (c *call) variable(name string) value {
 	}
 	if c.parent == nil {
 		if declared.Ephemeral {
-			return fedBy("var." + name)
+			return c.once("var."+name, func() value { return fedBy(origin("var." + name)) })
 		}
 		return value{}
 	}
 	return c.once("var."+name, func() value {
-		it := c.block.arguments.argument(name)
+		it := c.block.argument(name)
 		if it == nil {
 			return value{}
 		}
@@ -114,18 +114,18 @@ func (c *call) ephemeral(name string) value {
 		return value{}
 	}
 	return c.once("ephemeral."+name, func() value {
-		return fedBy(append(c.scopeOf(block).sources(block.arguments), c.prefix+"ephemeral."+name)...)
+		return fedBy(c.scopeOf(block).sources(block.arguments).and(origin(c.prefix + "ephemeral." + name)))
 	})
 }
 
 // sources needs no iterators: for_each is among the arguments of a dynamic block.
-func (s *scope) sources(b body) []string {
-	var all []string
+func (s *scope) sources(b body) *origins {
+	var all *origins
 	for _, it := range b {
 		if it.expr != nil {
-			all = union(all, s.eval(it.expr).all)
+			all = all.and(s.eval(it.expr).all)
 		}
-		all = union(all, s.sources(it.body))
+		all = all.and(s.sources(it.body))
 	}
 	return all
 }

@@ -72,7 +72,21 @@ func renderValue(v cty.Value) string { return string(hclwrite.TokensForValue(v).
 
 func quote(text string) string { return renderValue(cty.StringVal(text)) }
 
-func renderTraversal(t hcl.Traversal) string { return string(hclwrite.TokensForTraversal(t).Bytes()) }
+func renderTraversal(t hcl.Traversal) string {
+	// The library's formatter is slow, and only a key needs it.
+	var text strings.Builder
+	for _, step := range t {
+		switch s := step.(type) {
+		case hcl.TraverseRoot:
+			text.WriteString(s.Name)
+		case hcl.TraverseAttr:
+			text.WriteString("." + s.Name)
+		default:
+			return string(hclwrite.TokensForTraversal(t).Bytes())
+		}
+	}
+	return text.String()
+}
 
 func renderObject(e *hclsyntax.ObjectConsExpr) string {
 	properties := make([]string, len(e.Items))

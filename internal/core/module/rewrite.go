@@ -40,6 +40,10 @@ type edit struct {
 	wrapper
 }
 
+func sortEdits(edits []edit) {
+	slices.SortFunc(edits, func(a, b edit) int { return a.expr.Range().Start.Byte - b.expr.Range().Start.Byte })
+}
+
 // rewrite collects the changes to a configuration.
 type rewrite struct {
 	calls    map[*directory][]*call
@@ -136,7 +140,7 @@ func (f *file) edited(edits []edit) ([]byte, error) {
 
 // splice returns the text between two offsets, with the edits made, all of which are in it.
 func (f *file) splice(from, to int, edits []edit, replace func(edit, string) (string, error)) ([]byte, error) {
-	slices.SortFunc(edits, func(a, b edit) int { return a.expr.Range().Start.Byte - b.expr.Range().Start.Byte })
+	sortEdits(edits)
 	text, done := f.text(), from
 	var out []byte
 	for _, e := range edits {

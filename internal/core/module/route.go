@@ -15,18 +15,19 @@ import (
 // although no source has changed, as in `var.use_b ? var.b : var.a`. The text may hold secrets.
 //
 // Layout does not count. Records keep digests of this text, so it must never change: Surroundings has what it leaves out.
-func (c *Config) Route(sink Sink, given map[string]cty.Value) string {
-	return strings.Join(c.route(sink, given).parts, "\n")
-}
-
-func (c *Config) route(sink Sink, given map[string]cty.Value) *route {
-	r := newRoute(given)
-	for _, w := range c.wiringsOf(sink) {
-		if !w.relayed {
-			r.enter(place{w.call, w.resource}, w.attribute.expr)
+func (e *Evaluation) Route(sink Sink) string {
+	r, entered, repeats := newRoute(e.constants.given), map[*wiring]int{}, map[*wiring][]string{}
+	for _, w := range e.config.wirings.perSource(sink) {
+		// From its second time on, a wiring follows no reference, and so always adds the same.
+		if entered[w]++; entered[w] > 2 {
+			r.parts = append(r.parts, repeats[w]...)
+			continue
 		}
+		before := len(r.parts)
+		r.enter(w.place(), w.attribute.expr)
+		repeats[w] = r.parts[before:]
 	}
-	return r
+	return strings.Join(r.parts, "\n")
 }
 
 // route walks from an expression through locals, variables and outputs.
@@ -47,6 +48,8 @@ type place struct {
 	block *object
 }
 
+func (p place) address() string { return p.call.prefix + p.block.name }
+
 type mention struct {
 	place
 	hcl.Traversal
@@ -55,6 +58,12 @@ type mention struct {
 type formula struct {
 	place
 	expr hclsyntax.Expression
+}
+
+// reading is what a route needs of a formula.
+type reading struct {
+	text       string
+	references []hcl.Traversal
 }
 
 func newRoute(given map[string]cty.Value) *route {
@@ -84,30 +93,35 @@ func (r *route) follow(c *call, expr hclsyntax.Expression, steps hcl.Traversal) 
 		r.reference(c, slices.Concat(e.Traversal, steps))
 		return
 	case *hclsyntax.ObjectConsExpr:
-		if part := selected(e, steps); part != nil {
+		if part := c.dir.selected(e, steps); part != nil {
 			r.follow(c, part, steps[1:])
 			return
 		}
 	}
-	r.parts = append(r.parts, render(expr)+renderTraversal(steps))
+	read := remember(c.dir.readings, expr, func() reading { return reading{render(expr), expr.Variables()} })
+	r.parts = append(r.parts, read.text+renderTraversal(steps))
 	r.formulas = append(r.formulas, formula{place{c, r.owner}, expr})
-	for _, reference := range expr.Variables() {
+	for _, reference := range read.references {
 		r.reference(c, reference)
 	}
 }
 
 // selected returns the attribute that the first step names, or nil if that cannot be told.
-func selected(object *hclsyntax.ObjectConsExpr, steps hcl.Traversal) (part hclsyntax.Expression) {
-	for _, property := range object.Items {
-		key, known := literal(property.KeyExpr)
-		if !known || len(steps) == 0 {
-			return nil
-		}
-		if key == stepKey(steps[0]) {
-			part = property.ValueExpr
-		}
+func (d *directory) selected(object *hclsyntax.ObjectConsExpr, steps hcl.Traversal) hclsyntax.Expression {
+	if len(steps) == 0 {
+		return nil
 	}
-	return part
+	return remember(d.members, object, func() map[string]hclsyntax.Expression {
+		members := map[string]hclsyntax.Expression{}
+		for _, property := range object.Items {
+			key, known := literal(property.KeyExpr)
+			if !known {
+				return nil
+			}
+			members[key] = property.ValueExpr
+		}
+		return members
+	})[stepKey(steps[0])]
 }
 
 func (r *route) reference(c *call, t hcl.Traversal) {
@@ -134,7 +148,7 @@ func (r *route) reference(c *call, t hcl.Traversal) {
 
 func (r *route) variable(c *call, name string, steps hcl.Traversal) {
 	if c.parent != nil {
-		if argument := c.block.arguments.argument(name); argument != nil {
+		if argument := c.block.argument(name); argument != nil {
 			r.enter(place{c.parent, c.block}, argument.expr, steps...)
 			return
 		}

@@ -1,6 +1,8 @@
 package module
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,9 +35,10 @@ resource "t" "r" {
 	route := func(old, now string, useB bool, other int64) string {
 		files := tree{"main.tf": ephemeralVariables("a", "b") + strings.ReplaceAll(root, old, now), "m/main.tf": strings.ReplaceAll(child, old, now)}
 		config, _ := files.load(t)
-		return config.Route(config.Trace(nil)[0].Sinks[0], map[string]cty.Value{
+		sink := config.Trace(nil)[0].Sinks[0]
+		return config.Given(map[string]cty.Value{
 			"use": cty.ObjectVal(map[string]cty.Value{"b": cty.BoolVal(useB), "c": cty.NumberIntVal(other)}), "size": cty.NumberIntVal(other),
-		})
+		}).Route(sink)
 	}
 	base := route("", "", false, 1)
 	for name, c := range map[string]struct {
@@ -66,10 +69,36 @@ resource "t" "r" {
   value_wo         = local.x
   value_wo_version = 1
 }`}.load(t)
-	if sinks := config.WriteOnlyFedBy("x", nil); len(sinks) != 1 || sinks[0].Attribute != "value_wo" {
+	if sinks := config.WriteOnlyFedBy([]string{"x"}, nil)["x"]; len(sinks) != 1 || sinks[0].Attribute != "value_wo" {
 		t.Errorf("got %+v", sinks)
 	}
 	if sources := config.Trace(nil); len(sources) != 0 {
 		t.Errorf("afterwards the sources are %+v", sources)
+	}
+}
+
+func TestARouteRepeatsItsExpressionForEachSourceAsRecordsExpect(t *testing.T) {
+	config, _ := tree{"main.tf": ephemeralVariables("a", "b", "c") + secret("s", `upper(local.m["k"])`) + `locals { m = { k = max(var.a, var.b, var.c) } }`}.load(t)
+	sink := config.Trace(nil)[0].Sinks[0]
+	const want = "upper(local.m[\"k\"])\nmax(var.a, var.b, var.c)\nvar.a\nvar.b\nvar.c\nupper(local.m[\"k\"])\nupper(local.m[\"k\"])"
+	if got := config.Given(nil).Route(sink); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestOrdinaryVariablesThatAreAskedAboutTogetherGetOnlyTheirOwnSinks(t *testing.T) {
+	config, _ := tree{"main.tf": `variable "x" {}
+variable "y" {}
+variable "idle" {}
+ephemeral "probe_secret" "r" { name = probe_secret.x.name }
+` + secret("x", "var.x") + secret("y", "var.y") + secret("after", "ephemeral.probe_secret.r.value")}.load(t)
+	var got []Source
+	fed := config.WriteOnlyFedBy([]string{"x", "y", "idle", "undeclared"}, nil)
+	for _, name := range slices.Sorted(maps.Keys(fed)) {
+		got = append(got, Source{name, fed[name]})
+	}
+	want := []string{"x probe_secret.after.value_wo value_wo_version", "x probe_secret.x.value_wo value_wo_version", "y probe_secret.y.value_wo value_wo_version"}
+	if !slices.Equal(describe(got), want) {
+		t.Errorf("got %q", describe(got))
 	}
 }

@@ -3,7 +3,6 @@ package module
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,46 +23,53 @@ func (c *Config) ThroughStores(sources []Source) []Source {
 	for _, source := range sources {
 		direct[source.Name] = slices.Clone(source.Sinks)
 	}
-	readers := c.readers()
+	relays := c.newRelays(direct)
 	for i := range sources {
-		source := &sources[i]
-		for at := 0; at < len(source.Sinks); at++ { //nolint:intrange // The list grows, so that a chain of stores is followed.
-			store := source.Sinks[at]
-			for _, name := range slices.Sorted(maps.Keys(readers)) {
-				if name != source.Name && len(direct[name]) > 0 && c.reads(readers[name], store) {
-					c.relay(source, store, name, readers[name], direct[name])
-				}
-			}
-		}
-		slices.SortStableFunc(source.Sinks, compareSinks)
+		relays.extend(&sources[i])
 	}
 	return sources
 }
 
-// reader is an ephemeral block.
-type reader struct {
-	place
-	resourceType string
+// relays passes values on from stores to the sinks of their readers.
+type relays struct {
+	*Config
+	// direct has the sinks that each source feeds without a store.
+	direct map[string][]Sink
+	index  *readerIndex
+	// awaited has the blocks that the engine finishes before it opens a reader.
+	awaited map[place]map[place]bool
 }
 
-func (r reader) canRead(store Sink) bool {
-	return !store.Doubtful && (r.resourceType == store.Type || r.resourceType == store.ReadBy)
-}
-
-func (c *Config) readers() map[string]reader {
-	all := map[string]reader{}
-	for _, call := range c.calls {
-		for name, block := range call.dir.ephemerals {
-			resourceType, _, _ := strings.Cut(name, ".")
-			all[call.prefix+"ephemeral."+name] = reader{place{call, block}, resourceType}
+func (c *Config) newRelays(direct map[string][]Sink) *relays {
+	feeding := map[string]reader{}
+	for name := range direct {
+		if r, ephemeral := c.readers[name]; ephemeral && len(direct[name]) > 0 {
+			feeding[name] = r
 		}
 	}
-	return all
+	return &relays{Config: c, direct: direct, index: newReaderIndex(feeding), awaited: map[place]map[place]bool{}}
+}
+
+// extend gives source the sinks of the readers of its stores.
+func (c *relays) extend(source *Source) {
+	listed := map[sinkKey]int{}
+	for at, sink := range slices.Backward(source.Sinks) {
+		listed[sink.key()] = at
+	}
+	for at := 0; at < len(source.Sinks); at++ { //nolint:intrange // The list grows, so that a chain of stores is followed.
+		store := source.Sinks[at]
+		for _, name := range c.index.readersOf(store, c.wirings.of(store)[0].place()) {
+			if name != source.Name {
+				c.relay(source, listed, store, name)
+			}
+		}
+	}
+	slices.SortStableFunc(source.Sinks, compareSinks)
 }
 
 // Generates reports whether a source is an ephemeral resource that ThroughStores did not find to read a store.
 func (c *Config) Generates(source string) bool {
-	r, ephemeral := c.readers()[source]
+	r, ephemeral := c.readers[source]
 	return ephemeral && len(c.stores[r.place]) == 0
 }
 
@@ -72,31 +78,29 @@ func StaleStore(store string) string {
 	return fmt.Sprintf("it is read back from %s, which a new value does not reach: mend that first", store)
 }
 
-// relay gives source the sinks of the reader called name.
-func (c *Config) relay(source *Source, store Sink, name string, r reader, sinks []Sink) {
-	written := c.wiringsOf(store)[0]
-	if !slices.ContainsFunc(c.stores[r.place], func(w wiring) bool { return w.attribute.item == written.attribute.item && w.call == written.call }) {
+// relay gives source the sinks of the reader called name. listed has the index of each sink of source.
+func (c *relays) relay(source *Source, listed map[sinkKey]int, store Sink, name string) {
+	r, written := c.readers[name], c.wirings.first(store)
+	if !slices.ContainsFunc(c.stores[r.place], func(w *wiring) bool { return w.attribute.item == written.attribute.item && w.call == written.call }) {
 		c.stores[r.place] = append(c.stores[r.place], written)
 	}
 	var problem string
-	unordered := !newRoute(nil).expand(r.place)[place{written.call, written.resource}]
+	unordered := !remember(c.awaited, r.place, func() map[place]bool { return newRoute(nil).expand(r.place) })[written.place()]
 	switch {
 	case unordered:
 		problem = fmt.Sprintf("%s may be opened before %s is written, and pass on the old value: add %s", name, store.Address, dependency(r.call, written.call, store.Address))
 	case store.Problem != "":
 		problem = StaleStore(store.Address)
 	}
-	for _, sink := range sinks {
-		at := slices.IndexFunc(source.Sinks, func(other Sink) bool { return other.key("") == sink.key("") })
+	for _, sink := range c.direct[name] {
+		at, has := listed[sink.key()]
 		switch {
 		case sink.Address == store.Address: // It is read in order to be amended.
 			continue
-		case at < 0:
-			for _, w := range c.wirings[sink.key(name)] {
-				w.relayed = true
-				c.wirings[sink.key(source.Name)] = append(c.wirings[sink.key(source.Name)], w)
-			}
+		case !has:
+			c.wirings.relay(sink, source.Name, name)
 			at, source.Sinks = len(source.Sinks), append(source.Sinks, sink)
+			listed[sink.key()] = at
 		}
 		known := &source.Sinks[at]
 		known.Store, known.Problem = cmp.Or(known.Store, store.Address), cmp.Or(known.Problem, problem)
@@ -112,25 +116,6 @@ func dependency(from, to *call, store string) string {
 	}
 	steps := strings.Split(strings.TrimPrefix(store, from.prefix), ".")
 	return fmt.Sprintf("depends_on = [%s.%s] to %s", steps[0], steps[1], where)
-}
-
-// reads reports whether r is of a type that can read the store, and refers to it or names the same secret.
-func (c *Config) reads(r reader, store Sink) bool {
-	if !r.canRead(store) {
-		return false
-	}
-	w := c.wiringsOf(store)[0]
-	written := place{w.call, w.resource}
-	direct := newRoute(nil)
-	direct.enterBody(r.place, slices.Concat(r.block.arguments, r.block.meta))
-	if slices.ContainsFunc(direct.mentions, func(m mention) bool { at, _ := m.target(); return at == written }) {
-		return true
-	}
-	if slices.ContainsFunc(scopingArguments, func(argument string) bool { return apart(r.place, written, argument) }) {
-		return false
-	}
-	own := namesOf(written, 0)
-	return slices.ContainsFunc(namesOf(r.place, 0), func(read name) bool { return slices.ContainsFunc(own, read.means) })
 }
 
 // apart reports whether two blocks set an argument to different constants.

@@ -1,7 +1,6 @@
 package module
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -18,14 +17,24 @@ type Surroundings struct {
 	Unwatched []string
 }
 
-// Surroundings finds those of a sink. given has the ordinary root variables that are set.
-func (c *Config) Surroundings(sink Sink, given map[string]cty.Value) Surroundings {
-	r, k := c.route(sink, given), constants{given: given, memo: map[string]cty.Value{}}
+// Surroundings finds those of a sink.
+func (e *Evaluation) Surroundings(sink Sink) Surroundings {
+	return remember(e.surroundings, sink.key(), func() Surroundings { return e.config.surroundings(sink, e.constants) })
+}
+
+func (c *Config) surroundings(sink Sink, k constants) Surroundings {
+	r, wirings, collections := newRoute(k.given), c.wirings.perSource(sink), map[*wiring][]hclsyntax.Expression{}
+	for _, w := range wirings {
+		if _, followed := collections[w]; !followed {
+			collections[w] = w.attribute.collections()
+			r.enter(w.place(), w.attribute.expr)
+		}
+	}
 	around, entered := Surroundings{Parts: map[string]string{}}, map[place]bool{}
 	r.parts = nil
-	for _, w := range c.wiringsOf(sink) {
-		if !w.relayed {
-			r.enterCollections(w)
+	for _, w := range wirings {
+		for _, collection := range collections[w] {
+			r.enter(w.place(), collection)
 		}
 	}
 	for i := 0; i < len(r.mentions); i++ { //nolint:intrange // The list grows.
@@ -42,41 +51,36 @@ func (c *Config) Surroundings(sink Sink, given map[string]cty.Value) Surrounding
 		default:
 			entered[at] = true
 			for _, w := range c.stores[at] {
-				r.enter(place{w.call, w.resource}, w.attribute.expr)
+				r.enter(w.place(), w.attribute.expr)
 			}
 		}
 	}
-	for _, function := range []string{"file", "filebase64", "templatefile"} {
-		if r.anyNode(func(_ place, node hclsyntax.Node) bool { return calls(node, function) }) {
-			around.Unwatched = append(around.Unwatched, function+"()")
+	r.visit(func(_ place, node hclsyntax.Node) {
+		if calls(node, "file", "filebase64", "templatefile") {
+			around.Unwatched = append(around.Unwatched, strings.TrimPrefix(node.(*hclsyntax.FunctionCallExpr).Name, "core::")+"()")
 		}
-	}
-	around.Parts[""], around.Unwatched = strings.Join(r.parts, "\n"), union(around.Unwatched)
+	})
+	around.Parts[""], around.Unwatched = strings.Join(r.parts, "\n"), distinct(around.Unwatched)
 	return around
 }
 
-// enterCollections follows what the dynamic blocks and loops around an attribute go over, if it uses an iterator of theirs.
-func (r *route) enterCollections(w wiring) {
-	f := w.attribute
+// collections returns what the dynamic blocks and loops around f go over, if it uses an iterator of theirs.
+func (f *field) collections() (found []hclsyntax.Expression) {
 	if f.expr == nil {
-		return
+		return nil
 	}
 	iterates := false
 	for _, reference := range f.expr.Variables() {
 		root := reference.RootName()
 		iterates = iterates || root != "each" && root != "count" && f.scope.binding(root) != nil
 	}
-	for g := f.group; iterates && g.outer != nil; g = g.outer {
-		for _, outer := range g.outer.fields {
-			if !slices.Contains(outer.nested, g) {
-				continue
-			}
-			if it := outer.body.argument("for_each"); outer.dynamic && it != nil {
-				r.enter(place{w.call, w.resource}, it.expr)
-			}
-			r.enter(place{w.call, w.resource}, outer.expr)
+	for outer := f.group.holder; iterates && outer != nil; outer = outer.group.holder {
+		if it := outer.body.argument("for_each"); outer.dynamic && it != nil {
+			found = append(found, it.expr)
 		}
+		found = append(found, outer.expr)
 	}
+	return found
 }
 
 // addEach adds the part of each.value that m selects, for every instance of its block.
@@ -106,15 +110,4 @@ func (s *Surroundings) addEach(m mention, k constants) {
 	if !known {
 		s.Unwatched = append(s.Unwatched, reference+" of "+owner)
 	}
-}
-
-func (p place) address() string {
-	for kind, blocks := range map[string]map[string]*object{"": p.call.dir.resources, "module.": p.call.dir.modules, "ephemeral.": p.call.dir.ephemerals} {
-		for name, block := range blocks {
-			if block == p.block {
-				return p.call.prefix + kind + name
-			}
-		}
-	}
-	return ""
 }

@@ -84,83 +84,46 @@ type Source struct {
 	Sinks []Sink
 }
 
-// wiring is where a sink and its companion are written.
-type wiring struct {
-	call       *call
-	attribute  *field
-	companions []*field
-	siblings   []*field
-	resource   *object
-	// relayed is true for a copy of the wiring of an ephemeral block that reads a store.
-	relayed bool
-}
-
-type sinkKey struct {
-	source, address, attribute, companion string
-	position                              Position
-}
-
-func (s Sink) key(source string) sinkKey {
-	return sinkKey{source, s.Address, s.Attribute, s.Companion, s.Position}
-}
-
 // Trace returns every source, sorted by name, with the sinks that it may feed. It can list a sink
 // that the source does not reach with today's inputs, but leaves out none that it does.
 func (c *Config) Trace(pairs []Pair) []Source {
-	sinks := map[string][]Sink{}
+	sinks := c.trace(c.resources(), pairs)
+	names := slices.Collect(maps.Keys(c.readers))
 	for name, v := range c.calls[0].dir.variables {
 		if v.Ephemeral {
-			sinks["var."+name] = nil
+			names = append(names, "var."+name)
 		}
 	}
-	for _, call := range c.calls {
-		for name := range call.dir.ephemerals {
-			sinks[call.prefix+"ephemeral."+name] = nil
-		}
-	}
-	wirings := map[sinkKey][]wiring{}
-	for _, call := range c.calls {
-		for name, resource := range call.dir.resources {
-			resourceType, _, _ := strings.Cut(name, ".")
-			t := tracer{call: call, resource: resource, base: Sink{Address: call.prefix + name, Type: resourceType}, sinks: sinks, wirings: wirings}
-			t.mapped, t.habits = pairsFor(resourceType, pairs)
-			t.visit(layOut(nil, nil, resource.arguments, call.scopeOf(resource), 0))
-		}
-	}
-	maps.Copy(c.wirings, wirings)
-
 	var sources []Source
-	for _, name := range slices.Sorted(maps.Keys(sinks)) {
-		slices.SortStableFunc(sinks[name], compareSinks)
-		sources = append(sources, Source{name, slices.Compact(sinks[name])})
+	for _, name := range distinct(names) {
+		sources = append(sources, Source{name, sinks[name]})
 	}
 	return sources
 }
 
-// WriteOnlyFedBy returns the attributes, write-only by their names or a pair, that an ordinary root variable feeds
-// and that a new value of it would not reach.
-func (c *Config) WriteOnlyFedBy(variable string, pairs []Pair) (sinks []Sink) {
-	variables := c.calls[0].dir.variables
-	declared := variables[variable]
-	asIf := func(v Variable) {
-		variables[variable] = v
-		for _, call := range c.calls {
-			clear(call.values)
+func (c *Config) resources() (all []place) {
+	for _, call := range c.calls {
+		for _, resource := range call.dir.resources {
+			all = append(all, place{call, resource})
 		}
 	}
-	asIf(Variable{Name: variable, Ephemeral: true, Type: declared.Type})
-	defer asIf(declared)
-	trial := newConfig(c.calls)
-	for _, source := range trial.ThroughStores(trial.Trace(pairs)) {
-		if source.Name == "var."+variable {
-			sinks = slices.DeleteFunc(source.Sinks, func(s Sink) bool {
-				if s.Companion == "" {
-					return s.DetectsChanges || !strings.HasSuffix(s.Attribute, "_wo")
-				}
-				// A new hash is as likely to be lower, and changes no sibling.
-				return s.Problem == "" && !s.MustIncrease && s.Siblings == "" && trial.hashes(s, source.Name)
-			})
-		}
+	return all
+}
+
+// trace returns the sinks in some resources by source, in order, and keeps their wirings.
+func (c *Config) trace(resources []place, pairs []Pair) map[string][]Sink {
+	sinks, byType := map[string][]Sink{}, map[string]pairing{}
+	c.wirings = junctions{}
+	clear(c.selecting)
+	for _, at := range resources {
+		resourceType, _, _ := strings.Cut(at.block.name, ".")
+		t := tracer{call: at.call, resource: at.block, base: Sink{Address: at.address(), Type: resourceType}, sinks: sinks, wirings: c.wirings}
+		t.pairing = remember(byType, resourceType, func() pairing { return pairsFor(resourceType, pairs) })
+		t.visit(layOut(nil, at.block.arguments, at.call.scopeOf(at.block), 0))
+	}
+	for name, found := range sinks {
+		slices.SortStableFunc(found, compareSinks)
+		sinks[name] = slices.Compact(found)
 	}
 	return sinks
 }
@@ -170,8 +133,13 @@ func compareSinks(a, b Sink) int {
 		cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line))
 }
 
-// pairsFor gives the companions and the habits of a resource type, by attribute.
-func pairsFor(resourceType string, pairs []Pair) (map[string]string, map[string]Habits) {
+// pairing is the companions and the habits of a resource type, by attribute.
+type pairing struct {
+	mapped map[string]string
+	habits map[string]Habits
+}
+
+func pairsFor(resourceType string, pairs []Pair) pairing {
 	mapped, habits := map[string]string{}, map[string]Habits{}
 	for _, pair := range pairs {
 		if pair.Covers(resourceType) {
@@ -180,7 +148,7 @@ func pairsFor(resourceType string, pairs []Pair) (map[string]string, map[string]
 			}
 		}
 	}
-	return mapped, habits
+	return pairing{mapped, habits}
 }
 
 // Covers reports whether the pair is for a resource type.
@@ -194,10 +162,9 @@ type tracer struct {
 	call     *call
 	resource *object
 	base     Sink
-	mapped   map[string]string
-	habits   map[string]Habits
-	sinks    map[string][]Sink
-	wirings  map[sinkKey][]wiring
+	pairing
+	sinks   map[string][]Sink
+	wirings junctions
 }
 
 func (t *tracer) visit(g *group) {
@@ -278,16 +245,20 @@ func (t *tracer) addLoose(f *field, path string, v value) {
 	if v.rest != nil {
 		t.addLoose(f, path, v.unlisted())
 	}
-	rest := mix(append(other, v.shape())...)
-	t.add(Sink{Attribute: path, Problem: t.noCompanion(path), Doubtful: rest.vague}, rest, wiring{attribute: f})
+	if rest := mix(append(other, v.shape())...); rest.fed() {
+		t.add(Sink{Attribute: path, Problem: t.noCompanion(path), Doubtful: rest.vague}, rest, wiring{attribute: f})
+	}
 }
 
 func (t *tracer) add(sink Sink, v value, w wiring) {
+	if !v.fed() {
+		return
+	}
 	sink.Address, sink.Type, sink.Position = t.base.Address, t.base.Type, w.attribute.position
 	w.call, w.resource = t.call, t.resource
-	for _, source := range v.all {
+	t.wirings.add(sink, &w, v.all.list())
+	for _, source := range v.all.list() {
 		t.sinks[source] = append(t.sinks[source], sink)
-		t.wirings[sink.key(source)] = append(t.wirings[sink.key(source)], w)
 	}
 }
 

@@ -3,6 +3,7 @@ package module
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -11,9 +12,9 @@ import (
 // of it may depend on. The zero value depends on none. Values are never changed once built.
 type value struct {
 	// own decides the value as a whole (a scalar, or the keys of a collection), and so each part.
-	own []string
+	own *origins
 	// all is own and the sources of every part.
-	all []string
+	all *origins
 	// fields are the parts under known keys or indexes, and rest is the parts under any key.
 	// Parts that depend on no source are left out.
 	fields map[string]value
@@ -26,23 +27,16 @@ type value struct {
 	// that are left out could contradict it.
 	text *string
 	size int
+	// anyPart is either of the parts, worked out once. It is nil if there is none.
+	anyPart func() value
 }
 
 // maxParts stops locals that each repeat the one before from growing exponentially.
 const maxParts = 4096
 
-func union(sets ...[]string) []string {
-	all := slices.Concat(sets...)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
+func fedBy(sources *origins) value { return value{own: sources, all: sources} }
 
-func fedBy(sources ...string) value {
-	sources = union(sources)
-	return value{own: sources, all: sources}
-}
-
-func (v value) fed() bool { return len(v.all) > 0 }
+func (v value) fed() bool { return v.all != nil }
 
 func (v value) blurred() value {
 	v.vague, v.text = v.fed(), nil
@@ -61,7 +55,7 @@ func mix(inputs ...value) value {
 // decidedBy adds what chose v, such as a condition or a key.
 func (v value) decidedBy(chooser value) value {
 	if chooser.fed() {
-		v.own, v.all, v.text = union(v.own, chooser.all), union(v.all, chooser.all), nil
+		v.own, v.all, v.text = v.own.and(chooser.all), v.all.and(chooser.all), nil
 		v.vague = v.vague || chooser.vague
 	}
 	return v
@@ -69,7 +63,7 @@ func (v value) decidedBy(chooser value) value {
 
 // shape is what can be told of v without looking into its parts: its keys, or whether it is null.
 func (v value) shape() value {
-	return value{own: v.own, all: v.own, vague: v.vague && len(v.own) > 0}
+	return value{own: v.own, all: v.own, vague: v.vague && v.own != nil}
 }
 
 // sealed fills in what follows from the parts.
@@ -78,15 +72,18 @@ func (v value) sealed() value {
 	if v.rest != nil && !v.rest.fed() {
 		v.rest = nil
 	}
-	v.all, v.size = v.own, 0
-	for _, part := range v.parts() {
-		v.all, v.size, v.vague = union(v.all, part.all), v.size+part.size+1, v.vague || part.vague
+	parts := v.parts()
+	v.all, v.size, v.anyPart = v.own, 0, nil
+	for _, part := range parts {
+		v.all, v.size, v.vague = v.all.and(part.all), v.size+part.size+1, v.vague || part.vague
 	}
 	switch {
 	case !v.fed():
 		return value{}
 	case v.size > maxParts:
 		return mix(v).blurred()
+	case len(parts) > 0:
+		v.anyPart = sync.OnceValue(func() value { return either(v.parts()...) })
 	}
 	return v
 }
@@ -177,7 +174,12 @@ func (v value) get(key string) value {
 	return either(v.within(v.fields[key]), v.unlisted())
 }
 
-func (v value) element() value { return v.within(either(v.parts()...).blurred()) }
+func (v value) element() value {
+	if v.anyPart == nil {
+		return v.within(value{})
+	}
+	return v.within(v.anyPart().blurred())
+}
 
 func (v value) index(key value) value {
 	// The engine would read "01" as the list index 1.

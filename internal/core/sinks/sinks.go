@@ -17,8 +17,9 @@ func Trace(code *module.Config, config *v1alpha1.Configuration) []module.Source 
 	sources := code.Trace(pairs(config))
 	for i, source := range sources {
 		sources[i].Sinks = withoutIgnored(source.Sinks, config)
+		version := Entry(config, source.Name).VersionVariable
 		for j, sink := range sources[i].Sinks {
-			if Entry(config, source.Name).VersionVariable != "" && sink.Companion == "" && !sink.NeedsCompanion {
+			if version != "" && sink.Companion == "" && !sink.NeedsCompanion {
 				// The module may replace the resource when the version changes. The apply will show.
 				sources[i].Sinks[j].Problem = ""
 			}
@@ -37,17 +38,23 @@ func Trace(code *module.Config, config *v1alpha1.Configuration) []module.Source 
 	return sources
 }
 
-// Untracked lists the write-only attributes that an ordinary variable feeds and that no rotating variable among
-// the sources does. Nothing would bump them, so a new value would look applied and never arrive.
-func Untracked(code *module.Config, config *v1alpha1.Configuration, variable string, sources []module.Source) []module.Sink {
-	return slices.DeleteFunc(withoutIgnored(code.WriteOnlyFedBy(variable, pairs(config)), config), func(sink module.Sink) bool {
-		same := func(other module.Sink) bool {
-			return other.Address == sink.Address && other.Attribute == sink.Attribute
+// Untracked lists, for each of some ordinary variables, the write-only attributes that it feeds and that no rotating variable
+// among the sources does. Nothing would bump them, so a new value would look applied and never arrive.
+func Untracked(code *module.Config, config *v1alpha1.Configuration, variables []string, sources []module.Source) map[string][]module.Sink {
+	type attribute struct{ address, name string }
+	tracked := map[attribute]bool{}
+	for _, source := range sources {
+		if IsVariable(source.Name) && Entry(config, source.Name).ServiceAccountToken == nil {
+			for _, sink := range source.Sinks {
+				tracked[attribute{sink.Address, sink.Attribute}] = true
+			}
 		}
-		return slices.ContainsFunc(sources, func(source module.Source) bool {
-			return IsVariable(source.Name) && Entry(config, source.Name).ServiceAccountToken == nil && slices.ContainsFunc(source.Sinks, same)
-		})
-	})
+	}
+	fed := code.WriteOnlyFedBy(variables, pairs(config))
+	for variable, all := range fed {
+		fed[variable] = slices.DeleteFunc(withoutIgnored(all, config), func(sink module.Sink) bool { return tracked[attribute{sink.Address, sink.Attribute}] })
+	}
+	return fed
 }
 
 // Entry returns a source's entry in ephemeralVars, or the zero one.

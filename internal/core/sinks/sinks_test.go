@@ -113,12 +113,12 @@ func TestAnUntracedReaderIsInDoubtUnlessItIsSureToNameAnotherSecret(t *testing.T
 	} {
 		code := load(t, around+store(c.store)+reader(c.reader))
 		sources := Trace(code, &v1alpha1.Configuration{})
-		if got := code.Doubts(sources[len(sources)-1], sources, given); (len(got) > 0) != c.doubt {
+		if got := code.Given(given).Doubts(sources)["var.pw"]; (len(got) > 0) != c.doubt {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}
 	code := load(t, around+store(`name = "db"`)+block(`ephemeral "s" "r"`, `name = var.db`))
-	if sources := Trace(code, &v1alpha1.Configuration{}); len(code.Doubts(sources[1], sources, given)) > 0 {
+	if sources := Trace(code, &v1alpha1.Configuration{}); len(code.Given(given).Doubts(sources)) > 0 {
 		t.Error("a reader that feeds no sink is in doubt")
 	}
 }
@@ -187,7 +187,7 @@ func TestWhatIsKnownOfAProviderDecidesASinksCompanionAndProblem(t *testing.T) {
 func TestAClusterIsForecastToDelayItsPasswordUnlessItAppliesImmediately(t *testing.T) {
 	for setting, want := range map[string]bool{"": true, "apply_immediately = false": true, "apply_immediately = true": false, "apply_immediately = x.y.z": false} {
 		code := load(t, block(`resource "aws_docdb_cluster" "r"`, "master_password_wo = var.pw;master_password_wo_version = 1;"+setting))
-		if sink, _ := sinkOf(code, v1alpha1.Configuration{}, "aws_docdb_cluster.r"); code.Forecast(sink, nil).Delayed != want {
+		if sink, _ := sinkOf(code, v1alpha1.Configuration{}, "aws_docdb_cluster.r"); code.Given(nil).Forecast(sink).Delayed != want {
 			t.Errorf("with %q: want Delayed to be %t", setting, want)
 		}
 	}
@@ -199,7 +199,7 @@ func TestAnOrdinarySecretIsTrackedByAHashOfItself(t *testing.T) {
 		`1`: false, `length(var.x)`: false, `var.x == null ? null : sha256("a")`: false,
 	} {
 		code := load(t, `variable "x" {};locals { hash = sha1(var.x) };`+block(`resource "t" "r"`, "v_wo = var.x;v_wo_version = "+companion))
-		if got := Untracked(code, &v1alpha1.Configuration{}, "x", nil); (len(got) == 0) != tracked {
+		if got := Untracked(code, &v1alpha1.Configuration{}, []string{"x"}, nil)["x"]; (len(got) == 0) != tracked {
 			t.Errorf("with %s: got %+v", companion, got)
 		}
 	}

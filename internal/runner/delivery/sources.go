@@ -49,6 +49,8 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		}
 	}
 	var tracked []module.Source
+	code := m.Module.Given(m.Given)
+	router, doubts := rotation.NewRouter(code, m.Key), code.Doubts(m.Traced)
 	for _, source := range m.Traced {
 		// A variable that the Workspace stopped setting keeps its count, or its sinks would be written with the default.
 		if _, counted := t.Record.Sources[source.Name]; sinks.IsVariable(source.Name) && prints[source.Name] == "" && !counted {
@@ -69,11 +71,11 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		}
 		delete(order.Sinkless, source.Name)
 		tracked = append(tracked, source)
-		routes, unwatched := rotation.Routes(m.Module, source.Sinks, m.Given, m.Key)
+		routes, unwatched := router.Routes(source.Sinks)
 		order.Sources = append(order.Sources, rotation.Source{
 			Source: source, Fingerprint: prints[source.Name], Routes: routes, OwnVersion: entry.VersionVariable != "",
 			Unwatched: unwatched, HasNeighbour: rotation.HasNeighbour(source.Sinks, current), Triggered: m.Module.TriggeredBy(entry.VersionVariable),
-			Doubts: m.Module.Doubts(source, m.Traced, m.Given),
+			Doubts: doubts[source.Name],
 			Live:   slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
 		})
 	}
@@ -81,14 +83,18 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 }
 
 func (m Material) refuseUntracked(config *v1alpha1.Configuration, tracked []module.Source) error {
+	var secrets []string
 	for _, v := range config.Vars {
-		if !m.Inputs.Vars[v.Name].Secret {
-			continue
+		if m.Inputs.Vars[v.Name].Secret {
+			secrets = append(secrets, v.Name)
 		}
-		if untracked := sinks.Untracked(m.Module, config, v.Name, tracked); len(untracked) > 0 {
+	}
+	untracked := sinks.Untracked(m.Module, config, secrets, tracked)
+	for _, name := range secrets {
+		if len(untracked[name]) > 0 {
 			return failure.Permanent(v1alpha1.ReasonVariableNotEphemeral,
 				"variable %q comes from a Secret through vars and feeds %s, which a new value would not reach: "+
-					"declare it with ephemeral = true and move it to ephemeralVars", v.Name, sinks.Place(untracked[0]))
+					"declare it with ephemeral = true and move it to ephemeralVars", name, sinks.Place(untracked[name][0]))
 		}
 	}
 	return nil

@@ -166,7 +166,7 @@ func routed(t *testing.T, text string) rotation.Source {
 	traced := sinks.Trace(code, &v1alpha1.Configuration{})
 	source := rotation.Source{Source: traced[len(traced)-1], Fingerprint: "f"}
 	source.Live = source.Sinks
-	source.Routes, source.Unwatched = rotation.Routes(code, source.Sinks, nil, routeKey)
+	source.Routes, source.Unwatched = rotation.NewRouter(code.Given(nil), routeKey).Routes(source.Sinks)
 	return source
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/record"
@@ -20,22 +18,44 @@ func Key(sink module.Sink) string { return sink.Address + " " + sink.Attribute }
 // detail separates a sink's Key from the name of one part of its surroundings.
 const detail = " #"
 
-// Routes digests how the values of sinks are put together, for Source.Routes.
-func Routes(code *module.Config, of []module.Sink, given map[string]cty.Value, key secret.Key) (routes map[string]string, unwatched []string) {
+// Router digests how the values of sinks are put together. It reads a sink once, however many sources feed it.
+type Router struct {
+	code    *module.Evaluation
+	key     secret.Key
+	digests map[link]string
+}
+
+// link is one text of a sink, by its name in Source.Routes, and the digest that it is added to.
+type link struct {
+	sink         module.Sink
+	name, before string
+}
+
+// NewRouter makes a Router for one Run.
+func NewRouter(code *module.Evaluation, key secret.Key) *Router {
+	return &Router{code: code, key: key, digests: map[link]string{}}
+}
+
+// Routes digests those of a source's sinks, for Source.Routes.
+func (r *Router) Routes(of []module.Sink) (routes map[string]string, unwatched []string) {
 	routes = map[string]string{}
-	// Blocks that are written out twice share a key.
-	add := func(name, text string) {
-		routes[name] = key.Fingerprint("route", secret.New(routes[name]), secret.New(text))
-	}
 	for _, sink := range of {
-		add(Key(sink), code.Route(sink, given))
-		around := code.Surroundings(sink, given)
+		// Blocks that are written out twice share a key.
+		add := func(name string, text func() string) {
+			at := link{sink, name, routes[name]}
+			if r.digests[at] == "" {
+				r.digests[at] = r.key.Fingerprint("route", secret.New(at.before), secret.New(text()))
+			}
+			routes[name] = r.digests[at]
+		}
+		add(Key(sink), func() string { return r.code.Route(sink) })
+		around := r.code.Surroundings(sink)
 		for name, text := range around.Parts {
 			if name != "" {
 				// It has the key of an instance, which could be long.
-				name = key.Fingerprint("route", secret.New(name))[:12]
+				name = r.key.Fingerprint("route", secret.New(name))[:12]
 			}
-			add(Key(sink)+detail+name, text)
+			add(Key(sink)+detail+name, func() string { return text })
 		}
 		unwatched = append(unwatched, around.Unwatched...)
 	}
