@@ -38,12 +38,12 @@ type sizes struct {
 
 type benchmark func(context.Context, sizes, *table) error
 
-var benchmarks = map[string]benchmark{"small": smallModule, "large": largeModule, "fleet": largeFleet, "churn": manyRuns}
+var benchmarks = map[string]benchmark{"small": smallModule, "large": largeModule, "fleet": largeFleet, "churn": manyRuns, "tracing": tracing}
 
 func main() {
 	var size sizes
-	cases := flag.String("cases", "small,large,fleet,churn", "which cases to run")
-	flag.IntVar(&size.repetitions, "repetitions", 5, "small, large: how many times to time each way of rotating; 0 only makes the resources")
+	cases := flag.String("cases", "small,large,fleet,churn,tracing", "which cases to run")
+	flag.IntVar(&size.repetitions, "repetitions", 5, "small, large, tracing: how many times to time each thing; 0 only makes the resources")
 	flag.IntVar(&size.resources, "resources", 500, "large: how many resources the module has")
 	flag.IntVar(&size.workspaces, "workspaces", 5000, "fleet: how many Workspaces there are")
 	flag.IntVar(&size.applied, "applied", 1, "fleet: how many of them the operator takes through a Run; the rest are copies")
@@ -59,7 +59,7 @@ func main() {
 }
 
 func run(cases []string, size sizes) error {
-	if os.Getenv("SILKEN_BED_IP") == "" {
+	if os.Getenv("SILKEN_BED_IP") == "" && strings.Join(cases, ",") != "tracing" {
 		return errors.New("this runs only inside the test bed: make bench")
 	}
 	if size.repetitions < 0 || min(size.resources, size.applied, size.secrets) < 1 || size.workspaces < smallFleet || size.runs < 15*checkpoints {
@@ -67,7 +67,7 @@ func run(cases []string, size sizes) error {
 	}
 	for _, name := range cases {
 		if benchmarks[name] == nil {
-			return fmt.Errorf("there is no case %q: use small, large, fleet or churn", name)
+			return fmt.Errorf("there is no case %q: use small, large, fleet, churn or tracing", name)
 		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
