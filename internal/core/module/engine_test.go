@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -43,10 +44,23 @@ func initialise(t *testing.T, files tree, env ...string) *workspace {
 	w := &workspace{t: t, dir: files.writeTo(t, t.TempDir()), server: probe.Start(t, "127.0.0.1"), values: map[string]string{}}
 	w.env = slices.Concat(os.Environ(), env, []string{"TF_DATA_DIR=" + dataDir, "PROBE_ENDPOINT=" + w.server.URL})
 	w.succeed("init")
+	w.env = append(w.env, quickStart(t, dataDir)...)
 	var err error
 	w.Config, err = Load(w.dir, dataDir, "tofu")
 	must(t, err)
 	return w
+}
+
+// quickStart returns settings that spare every command after init the work that no test here is about: hashing the
+// provider, making keys for each of its starts, and reading its log.
+func quickStart(t *testing.T, dataDir string) []string {
+	t.Helper()
+	installed := filepath.Join(dataDir, "providers/silken.test/silken/probe/1.0.0", runtime.GOOS+"_"+runtime.GOARCH)
+	rc := fmt.Sprintf("provider_installation {\n dev_overrides { \"silken.test/silken/probe\" = %q }\n}\n", installed)
+	return []string{
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(tree{"rc": rc}.writeTo(t, t.TempDir()), "rc"),
+		"TF_DISABLE_PLUGIN_TLS=1", "TF_LOG_SDK=off", "TF_LOG_SDK_PROTO=off", "TF_LOG_SDK_FRAMEWORK=off",
+	}
 }
 
 func (w *workspace) tofu(args ...string) (string, error) {

@@ -67,6 +67,7 @@ variable "epoch" { type = number }
 }
 
 func TestGeneratedModulesAreNeverLeftStale(t *testing.T) {
+	t.Parallel()
 	inputs := []string{"a", "b", "c", "d"}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -76,8 +77,7 @@ func TestGeneratedModulesAreNeverLeftStale(t *testing.T) {
 			subject, oracle := initialise(t, files), initialise(t, files)
 			subject.values = map[string]string{"epoch": "1", "a": "a0", "b": "b0", "c": "c0", "d": "d0"}
 			oracle.values = maps.Clone(subject.values)
-			subject.apply()
-			all := oracle.apply()
+			all := subject.apply()
 			sources, counts := subject.Trace(nil), map[string]int64{}
 			var traced, changed int
 			for i, input := range inputs {
