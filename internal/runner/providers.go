@@ -17,12 +17,14 @@ import (
 	"github.com/silken-operator/silken/internal/runner/delivery"
 	"github.com/silken-operator/silken/internal/runner/relay"
 	"github.com/silken-operator/silken/internal/runner/state"
+	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 // connectProviders tells the session how to reach the module's providers. release ends them, and keeps what the relay has learned.
 func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared, m delivery.Material, current *state.State, report *reporter) (release func(), err error) {
 	session, config, rights := work.session, &spec.Configuration, contract.RightsOf(spec)
 	providers, err := session.Providers(work.disk.data())
+	session.Env = append(session.Env, tofu.QuietLogs(providers)...)
 	// Every way but the engine's own replaces the CLI's configuration, in which a module's own backend may have its credentials.
 	needsOwnConfig := config.State.S3 == nil && (os.Getenv("TF_CLI_CONFIG_FILE") != "" || os.Getenv("TERRAFORM_CONFIG") != "")
 	fast := config.Runner.StartsFast() && !needsOwnConfig

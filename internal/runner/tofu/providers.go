@@ -64,6 +64,15 @@ func (s *Session) Providers(dataDir string) (map[string]Provider, error) {
 	return providers, nil
 }
 
+// QuietLogs is the environment with which providers do not write the debug logs that the engine would throw away.
+func QuietLogs(providers map[string]Provider) []string {
+	env := []string{"TF_LOG_SDK=off"}
+	for _, address := range slices.Sorted(maps.Keys(providers)) {
+		env = append(env, "TF_LOG_PROVIDER_"+strings.ToUpper(strings.ReplaceAll(path.Base(address), "-", "_"))+"=off")
+	}
+	return env
+}
+
 // Override makes further commands run the given programs as they are, in place of hashing the installed ones again.
 // It replaces the CLI's configuration, and is for after init, which has checked the providers against the lock file.
 func (s *Session) Override(providers map[string]Provider) error {
