@@ -8,6 +8,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/sinks"
+	"github.com/silken-operator/silken/internal/runner/audit"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -17,14 +18,23 @@ import (
 // sinksFirst returns the targets with which a rotation need not wait for other resources to be refreshed. A target drags
 // along what it depends on, so there are some only for a module that has been applied as it is.
 func sinksFirst(order Order, entries map[string]record.Source, current *state.State) []string {
-	spec, due := &order.Run.Spec, dueInstances(order.Sources, entries, current)
-	ungated := spec.Type == v1alpha1.RunApply && spec.Cause == v1alpha1.CauseRotation && spec.Configuration.Open()
-	// A gate must see all that follows from a write before it is made, and a person is not asked twice.
-	gated := spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval()
-	if !spec.DriftCheck || (!ungated && (!gated || hasFollowers(order.Sources, entries, current))) {
+	spec := &order.Run.Spec
+	switch {
+	case !spec.DriftCheck, strict(spec, tofu.Scope{}) && mayBeRefused(current, spec.Configuration.Strict):
+		return nil
+	case spec.Type == v1alpha1.RunApply && spec.Cause == v1alpha1.CauseRotation && spec.Configuration.Open():
+	case spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval() && !hasFollowers(order.Sources, entries, current):
+		// A gate must see all that follows from a write before it is made, and a person is not asked twice.
+	default:
 		return nil
 	}
-	return slices.Sorted(maps.Keys(due))
+	return slices.Sorted(maps.Keys(dueInstances(order.Sources, entries, current)))
+}
+
+// mayBeRefused reports whether strict mode could object to a plan that leaves the state's other resources as they are.
+func mayBeRefused(current *state.State, rules *v1alpha1.Strict) bool {
+	findings, err := audit.State(current.Raw, nil)
+	return err != nil || audit.NeedsSchemas(current.Raw) || audit.Refuse(findings, rules.Allow) != nil
 }
 
 // hasFollowers reports whether writing the sinks that are due could change anything else in state.
