@@ -8,15 +8,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	ctrl "sigs.k8s.io/controller-runtime"
-
-	"github.com/silken-operator/silken/internal/runner/relay"
 )
 
 func main() {
-	if relay.IsShim(os.Args[0]) {
-		cobra.CheckErr(relay.Shim(os.Args[0]))
-		return
-	}
 	// As the default, it also gets what net/http writes to the standard logger.
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))

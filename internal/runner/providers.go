@@ -37,9 +37,6 @@ func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepare
 	}
 
 	options := relay.Options{Dir: filepath.Join(session.PlanDir, "relay"), Opened: report.redactor.Add}
-	if options.Self, err = os.Executable(); err != nil {
-		return nil, err
-	}
 	home := client.ObjectKey{Namespace: report.namespace, Name: names.Schemas(spec.Workspace.Name)}
 	if fast {
 		// A schema can depend on the environment: an argument with a default from it is not required.

@@ -22,16 +22,6 @@ import (
 	"github.com/silken-operator/silken/test/probe"
 )
 
-func TestMain(m *testing.M) {
-	if relay.IsShim(os.Args[0]) {
-		if relay.Shim(os.Args[0]) != nil {
-			os.Exit(1)
-		}
-		return
-	}
-	m.Run()
-}
-
 const requireProbe = `
 terraform {
   required_providers {
@@ -102,9 +92,7 @@ func (w *workingCopy) session() *tofu.Session {
 // relayed starts a Run with the relay, fast or not. end ends it, and keeps what it learned.
 func (w *workingCopy) relayed(fast bool) (_ *tofu.Session, _ *relay.Relay, end func()) {
 	session := w.session()
-	self, err := os.Executable()
-	w.Expect(err).To(gomega.Succeed())
-	options := relay.Options{Dir: session.PlanDir, Self: self, Opened: func(values ...secret.Value) {
+	options := relay.Options{Dir: session.PlanDir, Opened: func(values ...secret.Value) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, value := range values {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+
+	"github.com/silken-operator/silken/internal/runner/relay/shim"
 )
 
 // handshake is the plugin protocol's, and clientCertificate the variable in which a provider is told whom to serve.
@@ -48,6 +51,21 @@ func newLaunch(dir string, env []string) launch {
 		delete(entries, name)
 	}
 	return launch{dir, slices.Sorted(maps.Values(entries))}
+}
+
+// readLaunch reads how a shim was started.
+func readLaunch(from io.Reader) (launch, error) {
+	var parts []string
+	for said := bufio.NewReader(from); ; {
+		part, err := said.ReadString(shim.End[0])
+		if err != nil {
+			return launch{}, err
+		}
+		if part == shim.End && len(parts) > 0 {
+			return launch{parts[0], parts[1:]}, nil
+		}
+		parts = append(parts, strings.TrimSuffix(part, shim.End))
+	}
 }
 
 func (l launch) equal(other launch) bool { return l.Dir == other.Dir && slices.Equal(l.Env, other.Env) }

@@ -113,7 +113,7 @@ func TestAProviderThatCrashesFailsAsItDoesWithoutTheRelay(t *testing.T) {
 func TestAProgramThatIsNoProviderIsQuoted(t *testing.T) {
 	t.Parallel()
 	w := newWorkingCopy(t, tofu.OpenTofu, oneResource)
-	broken := filepath.Join(t.TempDir(), tofu.PluginPrefix+"probe")
+	broken := filepath.Join(t.TempDir(), "terraform-provider-probe")
 	w.Expect(os.WriteFile(broken, []byte("#!/bin/sh\necho missing library\n"), 0o700)).To(gomega.Succeed())
 	w.providers["silken.test/silken/probe"] = tofu.Provider{Program: broken, Checksum: "other"}
 	session, _, _ := w.relayed(true)

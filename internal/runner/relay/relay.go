@@ -8,7 +8,6 @@ package relay
 
 import (
 	"crypto/tls"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +19,7 @@ import (
 	"sync"
 
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/relay/shim"
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
@@ -27,8 +27,6 @@ import (
 type Options struct {
 	// Dir takes sockets and links. It must be in memory, and its path short.
 	Dir string
-	// Self is a program that calls Shim when IsShim says so.
-	Self string
 	// Schemas answer for the providers. If they are nil, each provider is started when the engine asks and is asked everything.
 	Schemas *Schemas
 	// Opened is told the values of ephemeral resources before the engine sees them, so before any output can hold them.
@@ -55,17 +53,19 @@ func Attach(session *tofu.Session, providers map[string]tofu.Provider, options O
 	if r.certificate, err = newCertificate(); err != nil {
 		return nil, err
 	}
-	shims := map[string]tofu.Provider{}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	links := map[string]tofu.Provider{}
 	for address, provider := range providers {
 		// The engine names a provider that has crashed by its program's name.
-		shim := filepath.Join(r.Dir, strconv.Itoa(len(shims)), filepath.Base(provider.Program))
-		if err := r.listen(shim, provider); err != nil {
-			r.Close()
-			return nil, err
-		}
-		shims[address] = tofu.Provider{Program: shim}
+		home := filepath.Join(r.Dir, strconv.Itoa(len(links)))
+		link := filepath.Join(home, filepath.Base(provider.Program))
+		links[address] = tofu.Provider{Program: link}
+		err = errors.Join(err, os.MkdirAll(home, 0o700), os.Symlink(self, link), r.listen(filepath.Join(home, shim.Socket), provider))
 	}
-	if err := session.Override(shims); err != nil {
+	if err := errors.Join(err, session.Override(links)); err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -73,11 +73,8 @@ func Attach(session *tofu.Session, providers map[string]tofu.Provider, options O
 	return r, nil
 }
 
-func (r *Relay) listen(shim string, provider tofu.Provider) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(shim), 0o700), os.Symlink(r.Self, shim)); err != nil {
-		return err
-	}
-	listener, err := net.Listen("unix", shimSocket(shim))
+func (r *Relay) listen(socket string, provider tofu.Provider) error {
+	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return err
 	}
@@ -89,20 +86,20 @@ func (r *Relay) listen(shim string, provider tofu.Provider) error {
 			if err != nil {
 				return
 			}
-			go r.serve(conn, from, fmt.Sprint(shimSocket(shim), n))
+			go r.serve(conn, from, fmt.Sprint(socket, n))
 		}
 	})
 	return nil
 }
 
 // serve plays one provider, from when the engine starts its shim until it shuts it down.
-func (r *Relay) serve(shim net.Conn, from *pool, socket string) {
-	defer shim.Close()
-	var asked launch
-	if gob.NewDecoder(shim).Decode(&asked) != nil {
+func (r *Relay) serve(conn net.Conn, from *pool, socket string) {
+	defer conn.Close()
+	asked, err := readLaunch(conn)
+	if err != nil {
 		return
 	}
-	i := newInstance(r, from, asked, shim)
+	i := newInstance(r, from, asked, conn)
 	r.mu.Lock()
 	r.instances[i] = true
 	r.mu.Unlock()

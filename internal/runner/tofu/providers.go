@@ -12,10 +12,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsimple"
-)
 
-// PluginPrefix begins the name of every provider's program.
-const PluginPrefix = "terraform-provider-"
+	"github.com/silken-operator/silken/internal/runner/relay/shim"
+)
 
 // Provider is one that init has installed.
 type Provider struct {
@@ -38,7 +37,7 @@ type lockFile struct {
 func (s *Session) Providers(dataDir string) (map[string]Provider, error) {
 	installed := filepath.Join(dataDir, "providers")
 	// host/namespace/type/version/platform/program
-	found, err := fs.Glob(os.DirFS(installed), "*/*/*/*/*/"+PluginPrefix+"*")
+	found, err := fs.Glob(os.DirFS(installed), "*/*/*/*/*/"+shim.Prefix+"*")
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -50,7 +49,7 @@ func (s *Session) Providers(dataDir string) (map[string]Provider, error) {
 	for _, program := range found {
 		parts := strings.Split(program, "/")
 		address := path.Join(parts[:3]...)
-		if _, seen := providers[address]; seen || !strings.HasPrefix(parts[5], PluginPrefix+parts[2]) {
+		if _, seen := providers[address]; seen || !strings.HasPrefix(parts[5], shim.Prefix+parts[2]) {
 			continue
 		}
 		provider := Provider{Program: filepath.Join(installed, program)}
