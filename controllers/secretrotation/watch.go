@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/inputs"
@@ -41,6 +42,8 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 		Watches(&v1alpha1.SecretRotation{}, r.wake(rotationSubjects)).
 		Watches(&v1alpha1.Workspace{}, r.wake(workspaceSubjects)).
 		WatchesMetadata(&corev1.Secret{}, r.wake(secretSubjects)).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, turns.Unfinished(r.ifUnfinished))).
+		WatchesMetadata(&corev1.Secret{}, turns.Unfinished(r.ifChanged)).
 		Owns(&corev1.Pod{}).
 		WithOptions(controller.Options{NewQueue: turns.NewQueue, RateLimiter: backoff, MaxConcurrentReconciles: 4}).
 		Complete(r)
@@ -49,20 +52,26 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 // wake queues the SecretRotations that share a subject with a changed object.
 func (r *Reconciler) wake(subjects client.IndexerFunc) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
-		for _, subject := range subjects(changed) {
-			list, namespace := v1alpha1.SecretRotationList{}, changed.GetNamespace()
-			if subject == copySubject(namespace, changed.GetName()) {
-				namespace = corev1.NamespaceAll
-			}
-			if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{subjectIndex: subject}); err != nil {
-				log.FromContext(ctx).Error(err, "Listing SecretRotations", "subject", subject)
-			}
-			for _, rotation := range list.Items {
-				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&rotation)})
-			}
+		for _, rotation := range r.concerned(ctx, changed, subjects) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&rotation)})
 		}
 		return requests
 	})
+}
+
+// concerned returns the SecretRotations that share a subject with an object. They are the cache's own, and must not be changed.
+func (r *Reconciler) concerned(ctx context.Context, object client.Object, subjects client.IndexerFunc) (rotations []v1alpha1.SecretRotation) {
+	for _, subject := range subjects(object) {
+		list, namespace := v1alpha1.SecretRotationList{}, object.GetNamespace()
+		if subject == copySubject(namespace, object.GetName()) {
+			namespace = corev1.NamespaceAll
+		}
+		if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{subjectIndex: subject}, client.UnsafeDisableDeepCopy); err != nil {
+			log.FromContext(ctx).Error(err, "Listing SecretRotations", "subject", subject)
+		}
+		rotations = append(rotations, list.Items...)
+	}
+	return rotations
 }
 
 func secretSubject(name string) string    { return "Secret/" + name }

@@ -81,7 +81,10 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
 			}))).
 		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Workspace{}, handler.TypedEnqueueRequestsFromMapFunc(r.forNeighbours))).
-		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, handler.TypedEnqueueRequestsFromMapFunc(r.forRotation)))
+		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, handler.TypedEnqueueRequestsFromMapFunc(r.forRotation))).
+		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Workspace{}, turns.Unfinished(ifUnfinished))).
+		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, turns.Unfinished(r.ifRotating))).
+		WatchesMetadata(metadataOf(kindSecret), turns.Unfinished(r.ifRotated))
 	for _, kind := range []string{kindSecret, kindConfigMap, kindServiceAccount} {
 		builder = builder.WatchesMetadata(metadataOf(kind), handler.EnqueueRequestsFromMapFunc(r.forObject(kind)))
 	}
