@@ -24,6 +24,8 @@ const (
 	smallFleet = 50
 	// starts is how many rotations are timed in each fleet.
 	starts = 25
+	// overtakes is how many are timed during a re-check, and overtakeTarget how soon each should have its Run.
+	overtakes, overtakeTarget = 5, time.Second
 )
 
 // fleet is a cluster with many Workspaces.
@@ -55,7 +57,10 @@ func largeFleet(ctx context.Context, size sizes, results *table) (err error) {
 	if err := compareStarts(ctx, large, small, results); err != nil {
 		return err
 	}
-	return large.judgeMemory("Resident memory after those rotations", results)
+	if err := large.judgeMemory("Resident memory after those rotations", results); err != nil {
+		return err
+	}
+	return large.judgeOvertaking(ctx, cancel, results)
 }
 
 // build has the operator take some Workspaces through their first Run, stops it, and adds the rest as copies.
@@ -119,8 +124,45 @@ func (f *fleet) restart(ctx context.Context, cancel context.CancelCauseFunc) (*t
 	heard := &traffic{}
 	return heard, until(ctx, "the operator to read every fingerprint key", time.Second, func(context.Context) (bool, error) {
 		err := f.listen(heard)
-		return !slices.ContainsFunc(f.members, func(member subject) bool { return !heard.secretsRead[names.FingerprintKey(member.Name)] }), err
+		return len(f.unchecked(heard)) == 0, err
 	})
+}
+
+// unchecked returns the members that the operator has not been heard to look at.
+func (f *fleet) unchecked(heard *traffic) []subject {
+	return slices.DeleteFunc(slices.Clone(f.members), func(member subject) bool { return heard.secretsRead[names.FingerprintKey(member.Name)] })
+}
+
+// judgeOvertaking restarts the operator again, and rotates in Workspaces that its re-check has yet to reach.
+func (f *fleet) judgeOvertaking(ctx context.Context, cancel context.CancelCauseFunc, results *table) error {
+	const what = "From a Secret's update during the re-check to its Run"
+	log.Print("fleet: rotating during a restart")
+	f.operator.stop()
+	if err := cmp.Or(f.listen(&traffic{}), f.startOperator(cancel)); err != nil {
+		return err
+	}
+	heard := &traffic{}
+	if err := until(ctx, "the re-check to begin", 50*time.Millisecond, func(context.Context) (bool, error) {
+		err := f.listen(heard)
+		return len(f.unchecked(heard)) < len(f.members), err
+	}); err != nil {
+		return err
+	}
+	var took samples
+	for left := f.unchecked(heard); len(left) > 0 && len(took) < overtakes; left = f.unchecked(heard) {
+		t, err := left[len(left)-1].rotate(ctx, noSink)
+		if err := cmp.Or(err, f.listen(heard)); err != nil {
+			return err
+		}
+		took = append(took, t.created)
+	}
+	if len(took) == 0 {
+		results.note(what, "the re-check ended first: raise -workspaces")
+		return nil
+	}
+	results.judge(what, took, "each <= "+overtakeTarget.String(), slices.Max(took) <= overtakeTarget)
+	results.note(fmt.Sprintf("  Workspaces still unchecked after those %d", len(took)), len(f.unchecked(heard)))
+	return nil
 }
 
 func (f *fleet) judgeRestart(ctx context.Context, cancel context.CancelCauseFunc, span time.Duration, results *table) error {
