@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +22,9 @@ import (
 
 // checkpoints is how often the footprint is taken. The first is the yardstick, since by then the history of Runs is full.
 const checkpoints = 10
+
+// requestTarget is for the operator's writes, and for its reads, in a warm Run.
+const requestTarget = 9
 
 // childKinds are all that the operator makes, but for events, which the API server expires.
 var childKinds = map[schema.GroupVersion][]string{
@@ -62,7 +67,14 @@ func manyRuns(ctx context.Context, size sizes, results *table) (err error) {
 	flat(results, "Bytes of its newest Run", seen.runBytes, 1)
 	flat(results, "Objects in the namespace", seen.objects, 0)
 	flat(results, "Resident memory, MiB", seen.memory, 10)
-	results.note("API writes, and reads, for each warm Run", fmt.Sprintf("%d, %d", heard.writes/(size.runs-1), heard.reads/(size.runs-1)))
+	each := func(count int) float64 { return math.Round(10*float64(count)/float64(size.runs-1)) / 10 }
+	results.judge("API writes for each warm Run", each(heard.writes), fmt.Sprint("<= ", requestTarget), each(heard.writes) <= requestTarget)
+	results.judge("API reads for each warm Run", each(heard.reads), fmt.Sprint("<= ", requestTarget), each(heard.reads) <= requestTarget)
+	for _, kind := range slices.Sorted(maps.Keys(heard.byKind)) {
+		if count := each(heard.byKind[kind]); count > 0 {
+			results.note("  "+kind, count)
+		}
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
@@ -120,6 +121,8 @@ func (c *cluster) writeKubeconfig(name string) error {
 // traffic counts the operator's requests, refused ones too.
 type traffic struct {
 	reads, writes, runsCreated int
+	// byKind counts them by verb and resource.
+	byKind map[string]int
 	// secretsRead has the names of the Secrets that were read.
 	secretsRead map[string]bool
 }
@@ -127,7 +130,7 @@ type traffic struct {
 // listen adds the requests that the audit log has gained since the last call.
 func (c *cluster) listen(heard *traffic) error {
 	if heard.secretsRead == nil {
-		heard.secretsRead = map[string]bool{}
+		heard.secretsRead, heard.byKind = map[string]bool{}, map[string]int{}
 	}
 	for lines := bufio.NewReader(c.audit); ; {
 		more, err := lines.ReadBytes('\n')
@@ -136,12 +139,13 @@ func (c *cluster) listen(heard *traffic) error {
 		}
 		var event struct {
 			Verb      string
-			ObjectRef struct{ Resource, Name string }
+			ObjectRef struct{ Resource, Subresource, Name string }
 		}
 		if err := errors.Join(err, json.Unmarshal(c.unread, &event)); err != nil {
 			return err
 		}
 		c.unread = nil
+		heard.byKind[event.Verb+" "+path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)]++
 		switch event.Verb {
 		case "get", "list", "watch":
 			heard.reads++

@@ -32,17 +32,17 @@ const patience = 90 * time.Minute
 
 // sizes are the flags. Their defaults are the sizes that the targets are for.
 type sizes struct {
-	repetitions, resources, workspaces, applied, secrets, runs int
-	idle                                                       time.Duration
+	repetitions, resources, workspaces, applied, secrets, runs, rotations int
+	idle                                                                  time.Duration
 }
 
 type benchmark func(context.Context, sizes, *table) error
 
-var benchmarks = map[string]benchmark{"small": smallModule, "large": largeModule, "fleet": largeFleet, "churn": manyRuns, "tracing": tracing}
+var benchmarks = map[string]benchmark{"small": smallModule, "large": largeModule, "fleet": largeFleet, "churn": manyRuns, "leak": leak, "tracing": tracing}
 
 func main() {
 	var size sizes
-	cases := flag.String("cases", "small,large,fleet,churn,tracing", "which cases to run")
+	cases := flag.String("cases", "small,large,fleet,churn,leak,tracing", "which cases to run")
 	flag.IntVar(&size.repetitions, "repetitions", 5, "small, large, tracing: how many times to time each thing; 0 only makes the resources")
 	flag.IntVar(&size.resources, "resources", 500, "large: how many resources the module has")
 	flag.IntVar(&size.workspaces, "workspaces", 5000, "fleet: how many Workspaces there are")
@@ -50,6 +50,7 @@ func main() {
 	flag.IntVar(&size.secrets, "secrets", 20000, "fleet: how many unrelated Secrets there are")
 	flag.DurationVar(&size.idle, "idle", time.Minute, "fleet: how long to watch the idle operator")
 	flag.IntVar(&size.runs, "runs", 1000, "churn: how many Runs the Workspace has")
+	flag.IntVar(&size.rotations, "rotations", 200, "leak: how many SecretRotations are asked for at once")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
@@ -62,12 +63,12 @@ func run(cases []string, size sizes) error {
 	if os.Getenv("SILKEN_BED_IP") == "" && strings.Join(cases, ",") != "tracing" {
 		return errors.New("this runs only inside the test bed: make bench")
 	}
-	if size.repetitions < 0 || min(size.resources, size.applied, size.secrets) < 1 || size.workspaces < smallFleet || size.runs < 15*checkpoints {
+	if size.repetitions < 0 || min(size.resources, size.applied, size.secrets, size.rotations) < 1 || size.workspaces < smallFleet || size.runs < 15*checkpoints {
 		return fmt.Errorf("-repetitions must be at least 0, -workspaces %d, -runs %d and every other size 1", smallFleet, 15*checkpoints)
 	}
 	for _, name := range cases {
 		if benchmarks[name] == nil {
-			return fmt.Errorf("there is no case %q: use small, large, fleet, churn or tracing", name)
+			return fmt.Errorf("there is no case %q: use small, large, fleet, churn, leak or tracing", name)
 		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
