@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 const (
@@ -58,16 +61,28 @@ func fill[T string | []byte](ctx context.Context, api client.Client, holder clie
 	})
 }
 
-// awaitRun returns the Run once its status passes the test, or nil if ctx ends first.
-func (o operator) awaitRun(ctx context.Context, test func(v1alpha1.RunStatus) bool) *v1alpha1.Run {
-	return watchFor(ctx, o.api, &v1alpha1.RunList{}, o.namespace, o.run, func(run *v1alpha1.Run) bool { return test(run.Status) })
+func (o operator) report(ctx context.Context, text string) error {
+	if err := o.fillConfigMap(ctx, names.Report(o.run), contract.ReportKey, text); err != nil {
+		return fmt.Errorf("reporting on the Run: %w", err)
+	}
+	return nil
 }
 
+// awaitRun returns the Run once it passes the test, or nil if ctx ends first. A Run only moves forward, so the watch starts
+// from whatever the API server has cached: to be sure of the newest, that would first wait to hear from etcd.
+func (o operator) awaitRun(ctx context.Context, test func(*v1alpha1.Run) bool) *v1alpha1.Run {
+	return watchFor(ctx, o.api, &v1alpha1.RunList{}, client.ObjectKey{Namespace: o.namespace, Name: o.run}, fromCached, test)
+}
+
+// These are the resource versions at which a watch can start.
+const fromNewest, fromCached = "", "0"
+
 // watchFor returns an object once it passes the test, or nil if it is deleted or ctx ends first.
-func watchFor[T client.Object](ctx context.Context, api client.WithWatch, kind client.ObjectList, namespace, name string, test func(T) bool) (none T) {
+func watchFor[T client.Object](ctx context.Context, api client.WithWatch, kind client.ObjectList, key client.ObjectKey, from string, test func(T) bool) (none T) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		// On an error, the API server may yet come back, or a new Role begin to count.
-		if changes, err := api.Watch(ctx, kind, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}); err == nil {
+		if changes, err := api.Watch(ctx, kind, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name},
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: from}}); err == nil {
 			for change := range changes.ResultChan() {
 				if change.Type == watch.Deleted {
 					changes.Stop()
@@ -85,7 +100,7 @@ func watchFor[T client.Object](ctx context.Context, api client.WithWatch, kind c
 	}
 }
 
-const firstPause, longestPause = 5 * time.Millisecond, 500 * time.Millisecond
+const firstPause, longestPause = 2 * time.Millisecond, 500 * time.Millisecond
 
 // persist repeats a request to the API server until it succeeds, fails for good, or patience runs out.
 // A refusal is tried again too, since a new Role takes a moment to count.

@@ -77,6 +77,9 @@ func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, report *reporte
 	report.redactor.Add(variables.secrets()...)
 	report.Warnings = append(report.Warnings, variables.Warnings...)
 
+	if err := report.awaitGrant(); err != nil {
+		return nil, err
+	}
 	state, record, err := openBackend(ctx, session, run, settings, given.key, report)
 	if err != nil {
 		return nil, err

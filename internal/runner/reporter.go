@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -28,6 +29,9 @@ type reporter struct {
 	operator
 	contract.Report
 	spec *v1alpha1.RunSpec
+	// asking is the claim, and told the news of the last report that arrived.
+	asking *errgroup.Group
+	told   string
 
 	redactor *redact.Redactor
 	log      io.WriteCloser
@@ -42,21 +46,70 @@ func newReporter(to operator, host string, token secret.Value, log io.Writer) *r
 	return r
 }
 
-// claim asks for the Run, and waits for the operator's answer. The operator gives it to one pod, unless it has cancelled it.
+// claim asks for the Run, and returns it without waiting for the answer, so that the runner can read its inputs meanwhile.
+// The operator gives a Run to one pod, unless it has cancelled it.
 func (r *reporter) claim(ctx context.Context) (*v1alpha1.Run, error) {
-	if err := r.send(ctx); err != nil {
+	text, err := r.encode(r.Report)
+	if err != nil {
 		return nil, err
 	}
-	run := r.awaitRun(ctx, func(status v1alpha1.RunStatus) bool { return status.Phase != v1alpha1.RunPending })
-	if run == nil || run.Status.Phase != v1alpha1.RunRunning || run.Status.Host != r.Host {
-		return nil, errTaken
+	to, host, seen := r.operator, r.Host, make(chan *v1alpha1.Run, 1)
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.Go(func() error { return to.report(ctx, text) })
+	asking.Go(func() error {
+		defer close(seen)
+		run := to.awaitRun(ctx, func(run *v1alpha1.Run) bool {
+			select {
+			case seen <- run:
+			default:
+			}
+			return run.Status.Phase != v1alpha1.RunPending
+		})
+		if run == nil || run.Status.Phase != v1alpha1.RunRunning || run.Status.Host != host {
+			return errTaken
+		}
+		return nil
+	})
+	r.asking = asking
+	run := <-seen
+	if run == nil || run.Status.Phase != v1alpha1.RunPending {
+		if err := r.awaitGrant(); err != nil {
+			return nil, err
+		}
 	}
 	r.spec = &run.Spec
 	return run, nil
 }
 
+// awaitGrant returns nil once the Run is this pod's. Until then the runner may write nothing outside the pod, and run none of the module.
+func (r *reporter) awaitGrant() error {
+	if err := r.asking.Wait(); err != nil {
+		return fmt.Errorf("claiming Run %s: %w", r.run, err)
+	}
+	return nil
+}
+
 func (r *reporter) send(ctx context.Context) error {
+	text, err := r.encode(r.Report)
+	if err = cmp.Or(err, r.awaitGrant()); err != nil {
+		return err
+	}
+	r.told = ""
+	if err := r.report(ctx, text); err != nil {
+		return err
+	}
+	r.told, err = r.news()
+	return err
+}
+
+// news is the report without its timings, which always change.
+func (r *reporter) news() (string, error) {
 	report := r.Report
+	report.Timings = v1alpha1.Timings{}
+	return r.encode(report)
+}
+
+func (r *reporter) encode(report contract.Report) (string, error) {
 	report.Plan, report.Audit = report.Plan.DeepCopy(), report.Audit.DeepCopy()
 	for i, address := range cmp.Or(report.Plan, &v1alpha1.Plan{}).Addresses {
 		report.Plan.Addresses[i] = r.redactKeys(address)
@@ -64,14 +117,7 @@ func (r *reporter) send(ctx context.Context) error {
 	for i, stored := range cmp.Or(report.Audit, &v1alpha1.Audit{}).Secrets {
 		report.Audit.Secrets[i].Address = r.redactKeys(stored.Address)
 	}
-	text, err := report.Encode()
-	if err != nil {
-		return err
-	}
-	if err := r.fillConfigMap(ctx, names.Report(r.run), contract.ReportKey, text); err != nil {
-		return fmt.Errorf("reporting on the Run: %w", err)
-	}
-	return nil
+	return report.Encode()
 }
 
 func (r *reporter) attach(ctx context.Context, key, text string) error {
@@ -89,6 +135,10 @@ func (r *reporter) enter(phase v1alpha1.RunPhase, why error) {
 
 // finish reports how the Run ended, and whether the pod stays.
 func (r *reporter) finish(ctx context.Context, ending error, mayStay bool) (stay bool, err error) {
+	if err := r.awaitGrant(); err != nil {
+		// The attachments may be another pod's.
+		return false, err
+	}
 	rights := contract.RightsOf(r.spec)
 	switch {
 	case ending == nil:
@@ -177,7 +227,7 @@ func (r *reporter) AwaitApproval(ctx context.Context, why error) (approved bool,
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	switch run := r.awaitRun(ctx, func(status v1alpha1.RunStatus) bool { return status.Phase.Ended() || status.ApprovedPlan == r.Plan.ID }); {
+	switch run := r.awaitRun(ctx, func(run *v1alpha1.Run) bool { return run.Status.Phase.Ended() || run.Status.ApprovedPlan == r.Plan.ID }); {
 	case run == nil:
 		// The pod has had its time.
 		r.mustNotBeReused = true
@@ -197,6 +247,10 @@ func (r *reporter) Applying(ctx context.Context, progress delivery.Progress) err
 func (r *reporter) Applied(ctx context.Context, progress delivery.Progress, whole bool) error {
 	r.Rotations, r.Delivered, r.Report.Applied = progress.Rotations, progress.Delivered, r.Report.Applied || whole
 	r.Renewed = r.Renewed || progress.Renewed
+	if news, err := r.news(); err != nil || news == r.told {
+		// As when the apply of the whole module follows that of the sinks.
+		return err
+	}
 	return r.send(ctx)
 }
 

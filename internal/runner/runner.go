@@ -45,7 +45,7 @@ func (r *Runner) Serve(ctx context.Context, name string) (stay bool, err error) 
 	report := newReporter(operator{r.Client, r.Namespace, name}, r.Host, r.APIToken, r.Log)
 	run, err := report.claim(ctx)
 	if err != nil {
-		return false, fmt.Errorf("claiming Run %s: %w", name, err)
+		return false, err
 	}
 	_, _ = fmt.Fprintln(r.Log, "=== Run", name)
 	defer func() { _, _ = fmt.Fprintln(r.Log, "=== End of Run", name) }()

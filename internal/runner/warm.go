@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Reset clears the pod of all that a Run has left in files. What is in this process's memory is the caller's to clear.
@@ -22,7 +23,7 @@ func (r *Runner) Reset() error {
 func (r *Runner) Next(ctx context.Context, done string) string {
 	ctx, cancel := context.WithTimeout(ctx, r.KeepWarm+5*time.Second)
 	defer cancel()
-	pod := watchFor(ctx, r.Client, &corev1.PodList{}, r.Namespace, r.Pod, func(pod *corev1.Pod) bool {
+	pod := watchFor(ctx, r.Client, &corev1.PodList{}, client.ObjectKey{Namespace: r.Namespace, Name: r.Pod}, fromNewest, func(pod *corev1.Pod) bool {
 		owner := metav1.GetControllerOf(pod)
 		return !pod.DeletionTimestamp.IsZero() || (owner != nil && owner.Name != done)
 	})

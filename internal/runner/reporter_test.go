@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/runner/delivery"
+)
+
+// scriptedAPI shows the Run as the test says, and notes the names of what is patched.
+type scriptedAPI struct {
+	client.WithWatch
+	run     *watch.RaceFreeFakeWatcher
+	patched []string
+}
+
+func (a *scriptedAPI) Watch(context.Context, client.ObjectList, ...client.ListOption) (watch.Interface, error) {
+	return a.run, nil
+}
+
+func (a *scriptedAPI) Patch(_ context.Context, object client.Object, _ client.Patch, _ ...client.PatchOption) error {
+	a.patched = append(a.patched, object.GetName())
+	return nil
+}
+
+func (a *scriptedAPI) show(phase v1alpha1.RunPhase, host string) {
+	a.run.Modify(&v1alpha1.Run{Spec: v1alpha1.RunSpec{Type: v1alpha1.RunApply}, Status: v1alpha1.RunStatus{Phase: phase, Host: host}})
+}
+
+// claimed returns the reporter of a Run that is still Pending.
+func claimed(t *testing.T) (*reporter, *scriptedAPI) {
+	t.Helper()
+	api := &scriptedAPI{run: watch.NewRaceFreeFake()}
+	api.show(v1alpha1.RunPending, "")
+	report := newReporter(operator{api, "team", "app-1"}, "here", secret.Value{}, io.Discard)
+	if _, err := report.claim(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return report, api
+}
+
+func TestARunnerThatIsNotGrantedItsRunWritesNothingButItsClaim(t *testing.T) {
+	for phase, host := range map[v1alpha1.RunPhase]string{v1alpha1.RunCancelled: "", v1alpha1.RunRunning: "elsewhere"} {
+		report, api := claimed(t)
+		api.show(phase, host)
+		applying := report.Applying(t.Context(), delivery.Progress{})
+		stay, finishing := report.finish(t.Context(), errors.New("an input is missing"), true)
+		if !errors.Is(applying, errTaken) || !errors.Is(finishing, errTaken) || stay || !slices.Equal(api.patched, []string{"app-1-report"}) {
+			t.Errorf("%s: got %v and %v, stay %t, and wrote %q", phase, applying, finishing, stay, api.patched)
+		}
+	}
+}
+
+func TestAReportOfAnApplyIsSentOnlyIfItSaysMoreThanNewTimings(t *testing.T) {
+	report, api := claimed(t)
+	api.show(v1alpha1.RunRunning, "here")
+	ctx, delivered := t.Context(), delivery.Progress{Delivered: []v1alpha1.SourceValue{{Source: "var.password", Fingerprint: "1"}}}
+	for i, step := range []struct {
+		report func() error
+		sent   int
+	}{
+		{func() error { return report.Applying(ctx, delivery.Progress{}) }, 2},
+		{func() error { return report.Applied(ctx, delivered, false) }, 3},
+		{func() error { return report.Applying(ctx, delivered) }, 3},
+		{func() error { return report.Applied(ctx, delivered, true) }, 4},
+	} {
+		report.Timings.Apply++
+		if err := step.report(); err != nil || len(api.patched) != step.sent {
+			t.Errorf("step %d: %v, and %d reports in all, want %d", i, err, len(api.patched), step.sent)
+		}
+	}
+}
