@@ -33,6 +33,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/unreadable"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/queue"
+	"github.com/silken-operator/silken/internal/operator/recent"
 )
 
 // Options are the operator's settings.
@@ -95,18 +96,19 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 	if err != nil {
 		return nil, err
 	}
-	cached, events, now := mgr.GetClient(), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
+	memory := recent.New(clock.RealClock{})
+	cached, events, now := memory.Writing(mgr.GetClient()), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
 	cachedRuns, liveRuns := whole[*v1alpha1.Run]{cached, events}, whole[*v1alpha1.Run]{live, events}
 	return mgr, errors.Join(
 		(&workspace.Reconciler{
-			Client: whole[*v1alpha1.Workspace]{cachedRuns, events}, Reader: whole[*v1alpha1.Workspace]{liveRuns, events},
+			Client: whole[*v1alpha1.Workspace]{cachedRuns, events}, Reader: whole[*v1alpha1.Workspace]{liveRuns, events}, Recent: memory,
 			Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
 			Defaults: workspace.Defaults{
 				State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
 				FastStart: options.Runner.FastStart, Providers: options.Providers, EngineMirrors: options.EngineMirrors,
 			},
 		}).SetupWithManager(ctx, mgr),
-		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Recent: memory, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
 		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Events: events, Clock: now, Shard: shard}).SetupWithManager(ctx, mgr),
 		(&inuse.Reconciler{Client: cached, Events: events, Clock: now}).SetupWithManager(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

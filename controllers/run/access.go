@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -27,14 +28,17 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 	if err := r.Allowed.Check(run.Namespace, &run.Spec.Configuration); err != nil {
 		return nil, err
 	}
-	if err := r.ensure(ctx, accessFor(run)...); err != nil {
+	objects, rules := accessFor(run)
+	if err := r.ensureTogether(ctx, run, objects); err != nil {
 		return nil, err
 	}
+	// Access comes after those, so that it is never given to, or over, an object that turns out to be somebody else's.
 	pod := podFor(run, r.Defaults)
-	if taken, err := r.takeWarm(ctx, run, pod); taken || err != nil {
+	if taken, err := r.takeWarm(ctx, run, pod, rules); taken || err != nil {
 		return nil, err
 	}
-	if err := r.ensure(ctx, schemasFor(run), pod); err != nil {
+	access := grant(childMeta(run), serviceAccountOf(run), rules...)
+	if err := r.ensure(ctx, slices.Concat([]client.Object{schemasFor(run)}, access, []client.Object{pod})...); err != nil {
 		return nil, err
 	}
 	ctrl.LoggerFrom(ctx).Info("made a runner pod", "pod", pod.Name)
@@ -65,6 +69,39 @@ func (r *Reconciler) ensure(ctx context.Context, objects ...client.Object) error
 		}
 	}
 	return nil
+}
+
+// ensureTogether creates objects side by side. Those that outlive Runs are likely to exist, which the cache is trusted to say.
+func (r *Reconciler) ensureTogether(ctx context.Context, run *v1alpha1.Run, objects []client.Object) error {
+	var work sync.WaitGroup
+	errs := make([]error, len(objects))
+	for i, object := range objects {
+		if metav1.GetControllerOf(object) == nil {
+			if found, err := r.metadata(ctx, r.Client, object); err == nil && sameOwner(object, found) {
+				continue
+			}
+		}
+		work.Go(func() { errs[i] = r.create(ctx, object) })
+	}
+	work.Wait()
+	for _, object := range objects {
+		if version := object.GetResourceVersion(); version != "" && object.GetName() == names.Report(run.Name) {
+			// It is new, and so empty.
+			r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.report = version })
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+// metadata reads that of the object with the same kind and name.
+func (r *Reconciler) metadata(ctx context.Context, from client.Reader, like client.Object) (*metav1.PartialObjectMetadata, error) {
+	kind, err := r.Client.GroupVersionKindFor(like)
+	if err != nil {
+		return nil, err
+	}
+	found := &metav1.PartialObjectMetadata{}
+	found.SetGroupVersionKind(kind)
+	return found, from.Get(ctx, client.ObjectKeyFromObject(like), found)
 }
 
 func (r *Reconciler) create(ctx context.Context, want client.Object) error {
@@ -128,8 +165,7 @@ func equipmentOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}},
 	}
 	if stays {
-		objects = grant(meta, pod.Spec.ServiceAccountName,
-			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, ResourceNames: []string{pod.Name}, Verbs: []string{"watch"}})
+		objects = grant(meta, pod.Spec.ServiceAccountName, watchItself(pod.Name))
 	}
 	return append(objects, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
 		MinAvailable:               new(intstr.FromInt32(1)),
@@ -138,14 +174,14 @@ func equipmentOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 	}})
 }
 
-// accessFor builds the objects that let a runner reach its own inputs, and do what its rights allow.
-func accessFor(run *v1alpha1.Run) []client.Object {
+// accessFor builds the objects that a runner needs, and the rules that let it reach its own inputs and do what its rights allow.
+// The first rule names the Run.
+func accessFor(run *v1alpha1.Run) (objects []client.Object, rules []rbacv1.PolicyRule) {
 	config, workspace, rights := run.Spec.Configuration, run.Spec.Workspace.Name, contract.RightsOf(&run.Spec)
-	var rules []rbacv1.PolicyRule
 	attachments, report := &corev1.ConfigMap{ObjectMeta: childMeta(run)}, &corev1.ConfigMap{ObjectMeta: childMeta(run)}
 	// With no Workspace's label it is in the cache, so that a change to it is seen.
 	report.Name, report.Labels = names.Report(run.Name), map[string]string{names.ManagedByLabel: names.ManagedBy}
-	objects := []client.Object{attachments, report}
+	objects = []client.Object{attachments, report}
 	allow := func(group, resource string, named []string, verbs ...string) {
 		// A rule with no names would cover every object.
 		if len(named) > 0 {
@@ -191,8 +227,7 @@ func accessFor(run *v1alpha1.Run) []client.Object {
 	} else {
 		allow("", "configmaps", records, "get")
 	}
-	// Access comes last, so that it is never given to, or over, an object that turns out to be somebody else's.
-	return append(objects, grant(childMeta(run), serviceAccountOf(run), rules...)...)
+	return objects, rules
 }
 
 // schemasFor builds the ConfigMap for the providers' schemas. Like the ServiceAccount, it goes when the Workspace is released.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -62,12 +61,9 @@ configuration:
 		}
 		run.Name, run.Spec.Workspace.Name = "app-1", "app"
 		var got []string
-		for _, object := range accessFor(run) {
-			if role, ok := object.(*rbacv1.Role); ok {
-				for _, rule := range role.Rules {
-					got = append(got, fmt.Sprint(rule.Resources[0], " ", rule.Verbs, " ", rule.ResourceNames))
-				}
-			}
+		_, rules := accessFor(run)
+		for _, rule := range rules {
+			got = append(got, fmt.Sprint(rule.Resources[0], " ", rule.Verbs, " ", rule.ResourceNames))
 		}
 		if want = slices.Concat(always, want); !slices.Equal(got, want) {
 			t.Errorf("got  %q\nwant %q", got, want)

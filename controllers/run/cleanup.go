@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 const (
@@ -35,6 +38,12 @@ func (r *Reconciler) cleanUp(ctx context.Context, run *v1alpha1.Run, pods []core
 	if err := r.revoke(ctx, run); err != nil {
 		return 0, err
 	}
+	after, err = r.settlePods(ctx, run, pods, now)
+	soon, letGoErr := r.letGo(ctx, run)
+	return cmp.Or(soon, after), cmp.Or(err, letGoErr)
+}
+
+func (r *Reconciler) settlePods(ctx context.Context, run *v1alpha1.Run, pods []corev1.Pod, now time.Time) (after time.Duration, err error) {
 	for i := range pods {
 		pod := &pods[i]
 		if !contract.RightsOf(&run.Spec).KeepPod {
@@ -54,28 +63,16 @@ func (r *Reconciler) cleanUp(ctx context.Context, run *v1alpha1.Run, pods []core
 	return after, nil
 }
 
+// revoke takes back all that lets a runner read or report.
 func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
-	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) {
+	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) || r.notes.on(run).revoked == run.UID {
 		return nil
 	}
-	var access []client.Object
-	add := func(name string, kinds ...client.Object) {
-		for _, object := range kinds {
-			object.SetName(name)
-			access = append(access, object)
-		}
+	if err := errors.Join(r.takeBack(ctx, run), r.withdraw(ctx, run, names.Runner(run.Name))); err != nil {
+		return err
 	}
-	add(names.Runner(run.Name), &rbacv1.RoleBinding{}, &rbacv1.Role{})
-	add(names.Report(run.Name), &corev1.ConfigMap{})
 	if run.Status.RescueParts > 0 {
-		add(rescueRole(run), &rbacv1.RoleBinding{}, &rbacv1.Role{})
-	}
-	for _, object := range access {
-		err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: object.GetName()}, object)
-		if err == nil && metav1.IsControlledBy(object, run) {
-			err = r.Client.Delete(ctx, object)
-		}
-		if client.IgnoreNotFound(err) != nil {
+		if err := r.withdraw(ctx, run, rescueRole(run)); err != nil {
 			return err
 		}
 	}
@@ -83,9 +80,72 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	if err := r.clearRescue(ctx, run); err != nil {
 		return err
 	}
+	if err := r.deleteOwn(ctx, run, names.Report(run.Name), &corev1.ConfigMap{}); err != nil {
+		return err
+	}
+	// Outputs that could not be published wait in the Run's Secret, but an empty one has no use.
+	if !run.Status.OutputsReady && run.Spec.Configuration.WriteOutputsToSecret != nil {
+		if err := r.deleteOwn(ctx, run, names.Runner(run.Name), &corev1.Secret{}); err != nil {
+			return err
+		}
+	}
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.revoked = run.UID })
+	return nil
+}
+
+// withdraw deletes a Run's own Role and its binding. A binding is made after its Role and deleted before it,
+// so a Run that had a warm pod is done with after one look.
+func (r *Reconciler) withdraw(ctx context.Context, run *v1alpha1.Run, name string) error {
+	key, role, binding := client.ObjectKey{Namespace: run.Namespace, Name: name}, &rbacv1.Role{}, &rbacv1.RoleBinding{}
+	if err := r.Reader.Get(ctx, key, role); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if err := r.Reader.Get(ctx, key, binding); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	for _, object := range []client.Object{binding, role} {
+		if err := r.deleteIfOwned(ctx, run, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteOwn deletes a Run's Secret or ConfigMap. The cache is not trusted to say that there is none.
+func (r *Reconciler) deleteOwn(ctx context.Context, run *v1alpha1.Run, name string, kind client.Object) error {
+	kind.SetNamespace(run.Namespace)
+	kind.SetName(name)
+	found, err := r.metadata(ctx, r.Client, kind)
+	if err != nil || !metav1.IsControlledBy(found, run) {
+		if found, err = r.metadata(ctx, r.Reader, kind); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	return r.deleteIfOwned(ctx, run, found)
+}
+
+func (r *Reconciler) deleteIfOwned(ctx context.Context, run *v1alpha1.Run, object client.Object) error {
+	if !metav1.IsControlledBy(object, run) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+}
+
+// letGo removes the finalizer of a Run whose access has gone. It gives the Workspace a moment to take in the result,
+// so that the same write can give the Run its owner.
+func (r *Reconciler) letGo(ctx context.Context, run *v1alpha1.Run) (after time.Duration, _ error) {
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	controllerutil.RemoveFinalizer(run, v1alpha1.Finalizer)
-	return r.Client.Patch(ctx, run, patch)
+	if !controllerutil.RemoveFinalizer(run, v1alpha1.Finalizer) {
+		return 0, nil
+	}
+	ws := &v1alpha1.Workspace{}
+	if err := r.Client.Get(ctx, workspaceOf(run), ws, client.UnsafeDisableDeepCopy); err == nil {
+		if ended := run.Status.FinishedAt; ownership.Awaits(ws, run) && ended != nil && r.Clock.Since(ended.Time).Abs() < cacheLag {
+			return conflictRetry, nil
+		}
+		ownership.Adopt(ws, run)
+	}
+	return 0, r.Client.Patch(ctx, run, patch)
 }
 
 // graceLeft is how much longer a runner keeps its access. Only one whose Run was cancelled under it has more to write,

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,22 +17,30 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 	"github.com/silken-operator/silken/internal/operator/queue"
+	"github.com/silken-operator/silken/internal/operator/recent"
 )
 
-// conflictRetry is the pause after a write has lost to another, by when the cache has that one.
-const conflictRetry = 20 * time.Millisecond
+const (
+	// conflictRetry is the pause after a write has lost to another, by when the cache has that one.
+	conflictRetry = 20 * time.Millisecond
+	// cacheLag is how long the cache is given to show a write. If it takes longer, that costs only requests.
+	cacheLag = 2 * time.Second
+)
 
 // Reconciler reconciles Runs.
 type Reconciler struct {
 	// Client reads from the cache, and Reader from the API server.
 	Client   client.Client
 	Reader   client.Reader
+	Recent   *recent.Memory
 	Clock    clock.PassiveClock
 	Defaults PodDefaults
 	Allowed  allowlist.Pods
@@ -48,11 +57,12 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups=silken.dev,resources=runs,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=silken.dev,resources=runs/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;create
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;create;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles,verbs=patch
 
 // Reconcile moves a Run on.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -74,6 +84,10 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) (time.
 	run := &v1alpha1.Run{}
 	err := r.Client.Get(ctx, key, run)
 	mine := err == nil && r.mine(ctx, run)
+	if r.Recent.Replaced(run) || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return r.Recent.Replaced(&pod) }) {
+		// What was just done would be done again.
+		return conflictRetry, nil
+	}
 	if mine && !run.Status.Phase.Ended() {
 		pod, err := r.podOf(ctx, run, pods.Items)
 		if err != nil {
@@ -82,7 +96,9 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) (time.
 		return r.supervise(ctx, run, pod)
 	}
 	r.slots.leave(key)
-	r.notes.forget(key)
+	if !mine || !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) {
+		r.notes.forget(key)
+	}
 	if mine {
 		return r.cleanUp(ctx, run, pods.Items)
 	}
@@ -169,9 +185,12 @@ func (r *Reconciler) start(ctx context.Context, run *v1alpha1.Run) (time.Duratio
 	if !r.slots.admit(run) {
 		return 0, r.record(ctx, run, diagnosis{phase: v1alpha1.RunPending, verdict: queued}, nil)
 	}
-	// The cache may be behind: a cancelled Run must not be given a pod again.
-	if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil || run.Status.Phase != v1alpha1.RunPending {
-		return 0, err
+	// The cache may be behind. If the Run has been cancelled, a later pass takes back what this one gives it,
+	// unless another operator has had the Run and cleaned up already.
+	if !r.Shard.Empty() {
+		if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil || run.Status.Phase != v1alpha1.RunPending {
+			return 0, err
+		}
 	}
 	if wanted, err := r.wanted(ctx, run); err != nil {
 		return 0, err
@@ -187,7 +206,10 @@ func (r *Reconciler) start(ctx context.Context, run *v1alpha1.Run) (time.Duratio
 		r.slots.leave(client.ObjectKeyFromObject(run))
 		r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.retryAt = r.Clock.Now().Add(provisionRetry) })
 	case pod == nil:
+		r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.retryAt = r.Clock.Now().Add(cacheLag) })
 		return claimDeadline, nil
+	default:
+		defer r.equip(ctx, run, pod)
 	}
 	found := diagnose(run, pod, refusal, r.Clock.Now())
 	return found.after, r.record(ctx, run, found, pod)
@@ -230,11 +252,17 @@ func (r *Reconciler) writeStatus(ctx context.Context, before, run *v1alpha1.Run)
 }
 
 // wanted reports whether the Run's Workspace is waiting for it. One restored from a backup
-// has lost its status and looks pending, and must not apply its old configuration.
+// has lost its status and looks pending, and must not apply its old configuration. The cache is not trusted to say no.
 func (r *Reconciler) wanted(ctx context.Context, run *v1alpha1.Run) (bool, error) {
 	ws := &v1alpha1.Workspace{}
-	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}, ws); err != nil {
-		return false, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, workspaceOf(run), ws); err == nil && ownership.Awaits(ws, run) {
+		return true, nil
 	}
-	return ws.UID == run.Spec.Workspace.UID && (ws.Status.LastRun == nil || ws.Status.LastRun.Number < run.Spec.Number), nil
+	ws = &v1alpha1.Workspace{}
+	err := r.Reader.Get(ctx, workspaceOf(run), ws)
+	return err == nil && ownership.Awaits(ws, run), client.IgnoreNotFound(err)
+}
+
+func workspaceOf(run *v1alpha1.Run) client.ObjectKey {
+	return client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}
 }

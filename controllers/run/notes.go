@@ -5,20 +5,23 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// note is what the controller remembers of an active Run. Losing it costs only requests, or the proof that a pod ended.
+// note is what the controller remembers of a Run until it has cleaned up after it. Losing it costs only requests, or the proof that a pod ended.
 type note struct {
 	// departed is a pod that ended and was deleted before the Run was reconciled.
 	departed *corev1.Pod
-	// retryAt is when a pod that was refused may be asked for again.
+	// retryAt is when a pod may be sought again, after one was refused or a warm one was handed the Run.
 	retryAt time.Time
 	// equipped is true once the pod has its equipment, and rescueParts counts the rescue Secrets that it has.
 	equipped    bool
 	rescueParts int
 	// report is the resource version of the report that the status has.
 	report string
+	// revoked is the Run's UID once its access has gone.
+	revoked types.UID
 }
 
 type notebook struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -56,8 +57,9 @@ func (r *Reconciler) warmPods(ctx context.Context, options ...client.ListOption)
 	return found, nil
 }
 
-// takeWarm hands a Run to its Workspace's warm pod, by making it the pod's owner, and reports whether there was one that fits.
-func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (bool, error) {
+// takeWarm hands a Run to its Workspace's warm pod, by lending it the Run's rules and making the Run its owner.
+// It reports whether there was one that fits.
+func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod, rules []rbacv1.PolicyRule) (bool, error) {
 	found, err := r.warmPods(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
 	if err != nil {
 		return false, err
@@ -69,7 +71,13 @@ func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *core
 		return err == nil, err
 	}
 	for _, w := range found {
-		if w.last.Spec.Workspace.UID != run.Spec.Workspace.UID || w.pod.Annotations[specAnnotation] != want.Annotations[specAnnotation] {
+		fits := w.last.Spec.Workspace.UID == run.Spec.Workspace.UID && w.pod.Annotations[specAnnotation] == want.Annotations[specAnnotation]
+		if fits {
+			if fits, err = r.lend(ctx, w, run, rules); err != nil {
+				return false, err
+			}
+		}
+		if !fits {
 			if err := r.dismiss(ctx, w.pod); err != nil {
 				return false, err
 			}
@@ -102,10 +110,14 @@ func claiming(pod *corev1.Pod, now time.Time) bool {
 	return claimBy(pod).After(now) && !exited(pod) && pod.DeletionTimestamp.IsZero()
 }
 
-// markIdle lets drains and autoscalers have a warm pod.
+// markIdle lets drains and autoscalers have a warm pod, or dismisses it if Runs have every slot.
 func (r *Reconciler) markIdle(ctx context.Context, pod *corev1.Pod) error {
 	if pod.Labels[stateLabel] == idle {
 		return r.makeRoom(ctx)
+	}
+	if r.Limits.Total > 0 && r.slots.active() >= r.Limits.Total {
+		// It would give way as soon as it was idle.
+		return r.dismiss(ctx, pod)
 	}
 	patch := client.MergeFromWithOptions(pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	pod.Labels[stateLabel], pod.Annotations[evictAnnotation] = idle, "true"

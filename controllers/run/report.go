@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,14 +58,21 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 func (r *Reconciler) newReport(ctx context.Context, run *v1alpha1.Run, lastChance bool) (*corev1.ConfigMap, error) {
 	key := client.ObjectKey{Namespace: run.Namespace, Name: names.Report(run.Name)}
 	cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
-	if err := r.Client.Get(ctx, key, cached); err == nil && !lastChance && cached.ResourceVersion == r.notes.on(run).report {
-		return nil, nil
+	// While the Run is Pending, one that the cache lacks is too new for it.
+	err := r.Client.Get(ctx, key, cached)
+	if !lastChance && ((err == nil && noNewer(cached.ResourceVersion, r.notes.on(run).report)) || (err != nil && run.Status.Phase == v1alpha1.RunPending)) {
+		return nil, nil //nolint:nilerr // The cache's only error is that it has no such object.
 	}
 	holder := &corev1.ConfigMap{}
 	if err := r.Reader.Get(ctx, key, holder); err != nil || !metav1.IsControlledBy(holder, run) || holder.Data[contract.ReportKey] == "" {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return holder, nil
+}
+
+func noNewer(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return version == than || (err == nil && order < 0)
 }
 
 // absorb gives a Pending Run to the pod whose report it is, and takes that pod's reports from then on.

@@ -69,7 +69,7 @@ func (r *Reconciler) mine(ctx context.Context, run *v1alpha1.Run) bool {
 		return true
 	}
 	ws := &v1alpha1.Workspace{}
-	err := r.Client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}, ws, client.UnsafeDisableDeepCopy)
+	err := r.Client.Get(ctx, workspaceOf(run), ws, client.UnsafeDisableDeepCopy)
 	return err != nil || r.Shard.Matches(labels.Set(ws.Labels))
 }
 

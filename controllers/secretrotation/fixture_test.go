@@ -77,7 +77,9 @@ type cacheGuard struct {
 }
 
 func (c cacheGuard) Get(ctx context.Context, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
-	c.t.Errorf("read a %T from the cache", o)
+	if _, watched := o.(*v1alpha1.Workspace); !watched {
+		c.t.Errorf("read a %T from the cache", o)
+	}
 	return c.Client.Get(ctx, key, o, options...)
 }
 

@@ -26,7 +26,7 @@ import (
 
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations/status,verbs=update
-// +kubebuilder:rbac:groups=silken.dev,resources=workspaces,verbs=list;watch
+// +kubebuilder:rbac:groups=silken.dev,resources=workspaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=podtemplates,verbs=get

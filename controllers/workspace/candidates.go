@@ -68,7 +68,7 @@ func (r *reconciliation) complete(ctx context.Context, f *facts, c *candidate) (
 	if err := r.addRotations(ctx, c, f.now); err != nil {
 		return err
 	}
-	snapshot, err := inputs.Pin(ctx, r.Reader, r.ws.Namespace, &c.target)
+	snapshot, err := inputs.Pin(ctx, r.inputReader(), r.ws.Namespace, &c.target)
 	if err != nil {
 		return err
 	}

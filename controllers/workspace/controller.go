@@ -19,6 +19,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
+	"github.com/silken-operator/silken/internal/operator/recent"
 )
 
 // Reconciler reconciles Workspaces.
@@ -26,6 +27,7 @@ type Reconciler struct {
 	// Client reads from the cache, which has only the metadata of Secrets. Reader reads from the API server.
 	Client   client.Client
 	Reader   client.Reader
+	Recent   *recent.Memory
 	Events   events.EventRecorder
 	Clock    clock.PassiveClock
 	Defaults Defaults
@@ -57,6 +59,8 @@ type reconciliation struct {
 	// news become events, and logLines are logged, once the status that implies them is written, so that each is told once.
 	news     []news
 	logLines []func()
+	// recalling is true while inputs come from what was read a moment ago.
+	recalling bool
 }
 
 type news struct{ eventType, reason, note string }
@@ -68,6 +72,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil || !r.Shard.Matches(labels.Set(ws.Labels)) || released(ws) {
 		r.revisions.forget(req.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if r.Recent.Replaced(ws) {
+		// Every write would conflict. The newer version wakes it again.
+		return ctrl.Result{RequeueAfter: time.Second}, nil
 	}
 	after, err := (&reconciliation{Reconciler: r, ws: ws}).runPhases(ctx)
 	if apierrors.IsConflict(err) {
@@ -88,6 +96,9 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	r.stored = r.ws.DeepCopy()
 	f, err := r.catchUp(ctx)
 	if err == nil {
+		if after, unchanged := r.glance(ctx, f); unchanged {
+			return after, r.tidyRuns(ctx)
+		}
 		f, err = r.observe(ctx, f)
 	}
 	if err != nil {
@@ -107,6 +118,26 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	}
 	r.ws.Status.Rehearsed = rehearsed(f, d)
 	return d.after, errors.Join(r.report(ctx, d.verdict), r.tidyRuns(ctx))
+}
+
+// glance reports whether, with the inputs that were read a moment ago, there is nothing to do and nothing new to say.
+// So no Run and no status ever rests on those.
+func (r *reconciliation) glance(ctx context.Context, f facts) (after time.Duration, unchanged bool) {
+	if r.Recent == nil || !equality.Semantic.DeepEqual(r.stored.Status, r.ws.Status) {
+		return 0, false
+	}
+	trial := &reconciliation{Reconciler: r.Reconciler, ws: r.ws.DeepCopy(), recalling: true}
+	f, err := trial.observe(ctx, f)
+	if err != nil || f.newKey != nil {
+		return 0, false
+	}
+	d := decide(f)
+	if d.acts() || d.undecided {
+		return 0, false
+	}
+	trial.ws.Status.Rehearsed = rehearsed(f, d)
+	trial.setVerdict(d.verdict)
+	return d.after, equality.Semantic.DeepEqual(r.stored.Status, trial.ws.Status)
 }
 
 // editFinalizer patches the Workspace if the edit changes it.
@@ -155,6 +186,11 @@ func (r *reconciliation) act(ctx context.Context, f facts, d decision) error {
 }
 
 func (r *reconciliation) report(ctx context.Context, verdict condition.Verdict) error {
+	r.setVerdict(verdict)
+	return r.writeStatus(ctx)
+}
+
+func (r *reconciliation) setVerdict(verdict condition.Verdict) {
 	status := &r.ws.Status
 	status.ObservedGeneration = r.ws.Generation
 	if verdict.Set(&status.Conditions, r.ws.Generation) && verdict.State != condition.Progressing {
@@ -162,7 +198,6 @@ func (r *reconciliation) report(ctx context.Context, verdict condition.Verdict) 
 		r.news = append(r.news, news{eventType, string(verdict.Reason), note})
 	}
 	setRotatable(status, r.ws.Generation)
-	return r.writeStatus(ctx)
 }
 
 // writeStatus stores the status if it has changed. The write is conditional, so a stale Workspace leaves no trace.

@@ -32,6 +32,10 @@ type decision struct {
 
 func (d decision) ready() bool { return !d.undecided && d.verdict.State == condition.Ready }
 
+func (d decision) acts() bool {
+	return d.start != "" || d.cancel || d.approve || d.release || d.refusal != nil
+}
+
 // sooner makes the decision be taken again after at most this long.
 func (d decision) sooner(after time.Duration) decision {
 	if after > 0 && (d.after == 0 || after < d.after) {

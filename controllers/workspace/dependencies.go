@@ -119,7 +119,7 @@ func (r *reconciliation) outputsOf(ctx context.Context, other *v1alpha1.Workspac
 		return nil, nil
 	}
 	var attachments corev1.ConfigMap
-	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: names.Runner(other.Status.OutputsRun)}, &attachments); err != nil {
+	if err := r.inputReader().Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: names.Runner(other.Status.OutputsRun)}, &attachments); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	err = json.Unmarshal([]byte(cmp.Or(attachments.Data[v1alpha1.ReportOutputs], "{}")), &outputs)

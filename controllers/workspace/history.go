@@ -2,13 +2,16 @@ package workspace
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 // history is how many ended Runs a Workspace keeps.
@@ -21,7 +24,7 @@ func (r *reconciliation) runs(ctx context.Context) ([]v1alpha1.Run, error) {
 	return list.Items, err
 }
 
-// tidyRuns adopts the Runs whose results are safely in the status, archives those that it has no more use for, and prunes the oldest.
+// tidyRuns archives the Runs that the Workspace has no more use for, prunes the oldest, and keeps the owners of the rest right.
 func (r *reconciliation) tidyRuns(ctx context.Context) error {
 	runs, err := r.runs(ctx)
 	if err != nil {
@@ -33,16 +36,17 @@ func (r *reconciliation) tidyRuns(ctx context.Context) error {
 		reason, _, _ := condition.Explanation(run.Status.Conditions)
 		spare := run.Spec.Number < next-1 && !r.needs(run.Name) && len(run.Finalizers) == 0
 		switch {
-		case !run.Status.Phase.Ended() || !run.DeletionTimestamp.IsZero():
+		case !run.Status.Phase.Ended() || !run.DeletionTimestamp.IsZero() || r.Recent.Replaced(run):
 		case run.Spec.Workspace.UID != r.ws.UID:
 			err = r.prune(ctx, run)
 		case spare && run.Spec.Number < next-history:
 			err = r.retire(ctx, run, false)
-		case run.Spec.Number < next && (len(run.OwnerReferences) > 0) != r.owns(run) && !deleting(r.ws):
-			err = r.setOwner(ctx, run)
 		// A lost runner's pod is kept for its log, which takes a Run that the Run controller can see.
-		case spare && len(run.OwnerReferences) > 0 && reason != v1alpha1.ReasonRunnerLost:
+		case spare && (len(run.OwnerReferences) > 0 || !deleting(r.ws)) && reason != v1alpha1.ReasonRunnerLost:
 			err = r.retire(ctx, run, true)
+		// The Run controller sets the first owner, in the write that removes its finalizer.
+		case !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer):
+			err = r.correctOwner(ctx, run)
 		}
 		if client.IgnoreNotFound(err) != nil {
 			return err
@@ -69,6 +73,7 @@ func (r *reconciliation) retire(ctx context.Context, run *v1alpha1.Run, archive 
 	}
 	patch := client.MergeFrom(run.DeepCopy())
 	metav1.SetMetaDataLabel(&run.ObjectMeta, v1alpha1.ArchivedLabel, "true")
+	ownership.Adopt(r.stored, run)
 	return logIfDone(ctx, r.Client.Patch(ctx, run, patch), "archived a Run", "run", run.Name)
 }
 
@@ -76,31 +81,14 @@ func (r *reconciliation) prune(ctx context.Context, run *v1alpha1.Run) error {
 	return client.IgnoreNotFound(logIfDone(ctx, r.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID}), "pruned a Run", "run", run.Name))
 }
 
-// needs reports whether an ended Run holds something that the Workspace still uses.
+// needs reports whether an ended Run holds something that the Workspace still uses, by its stored status or by its next.
 func (r *reconciliation) needs(run string) bool {
-	return run == r.ws.Status.LastAppliedRun || run == r.ws.Status.OutputsRun
+	return slices.Contains([]string{r.ws.Status.LastAppliedRun, r.ws.Status.OutputsRun, r.stored.Status.LastAppliedRun, r.stored.Status.OutputsRun}, run)
 }
 
-// owns is false for the Run that a destroy would repeat, since a foreground deletion would sweep it first.
-func (r *reconciliation) owns(run *v1alpha1.Run) bool {
-	return run.Name != r.ws.Status.LastAppliedRun || r.ws.Spec.DeletionPolicy != v1alpha1.DeletionDestroy
-}
-
-func (r *reconciliation) owner() metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: kindWorkspace, Name: r.ws.Name, UID: r.ws.UID, Controller: new(true)}
-}
-
-func (r *reconciliation) setOwner(ctx context.Context, run *v1alpha1.Run) error {
-	// Outputs that could not be published wait in the Run's Secret, but an empty one has no use.
-	if !run.Status.OutputsReady && run.Spec.Configuration.WriteOutputsToSecret != nil {
-		if err := r.deleteLabelled(ctx, kindSecret, names.Runner(run.Name), names.WorkspaceLabels(r.ws.Name), "removed a Run's empty outputs"); err != nil {
-			return err
-		}
+func (r *reconciliation) correctOwner(ctx context.Context, run *v1alpha1.Run) error {
+	if patch := client.MergeFrom(run.DeepCopy()); ownership.Adopt(r.stored, run) {
+		return r.Client.Patch(ctx, run, patch)
 	}
-	patch := client.MergeFrom(run.DeepCopy())
-	run.OwnerReferences = nil
-	if r.owns(run) {
-		run.OwnerReferences = []metav1.OwnerReference{r.owner()}
-	}
-	return r.Client.Patch(ctx, run, patch)
+	return nil
 }

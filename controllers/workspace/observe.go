@@ -56,6 +56,13 @@ func (r *reconciliation) observe(ctx context.Context, f facts) (_ facts, err err
 	return f, err
 }
 
+func (r *reconciliation) inputReader() client.Reader {
+	if r.recalling {
+		return r.Recent.Recalling(r.Client)
+	}
+	return r.Recent.Reading(r.Reader)
+}
+
 // parseOperation returns the operation that is still to be answered, or nil.
 func parseOperation(ws *v1alpha1.Workspace) (*v1alpha1.Operation, error) {
 	text := ws.Annotations[v1alpha1.OperationAnnotation]
@@ -115,7 +122,7 @@ func (r *reconciliation) metadata(ctx context.Context, kind, name string) (*meta
 
 // fingerprintKey returns the Workspace's key or, if it has none, the facts' new one.
 func (r *reconciliation) fingerprintKey(ctx context.Context, f *facts) (secret.Key, error) {
-	key, err := inputs.ReadKey(ctx, r.Reader, r.ws.Namespace, r.ws.Name)
+	key, err := inputs.ReadKey(ctx, r.inputReader(), r.ws.Namespace, r.ws.Name)
 	if !apierrors.IsNotFound(err) {
 		return key, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 // outputLabels mark a Secret as this Workspace's outputs, even after an orphaning deletion has removed its owner.
@@ -75,7 +76,7 @@ func (r *reconciliation) writeOutputs(ctx context.Context, name string, data map
 	out := &corev1.Secret{}
 	err := r.Reader.Get(ctx, client.ObjectKey{Namespace: r.ws.Namespace, Name: name}, out)
 	patch := client.MergeFromWithOptions(out.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	out.Data, out.OwnerReferences = data, []metav1.OwnerReference{r.owner()}
+	out.Data, out.OwnerReferences = data, []metav1.OwnerReference{ownership.Reference(r.ws)}
 	switch {
 	case apierrors.IsNotFound(err):
 		out.Namespace, out.Name, out.Labels = r.ws.Namespace, name, outputLabels(r.ws)

@@ -1,0 +1,33 @@
+// Package ownership says when a Workspace owns its Runs. A foreground deletion sweeps an object's dependents
+// before its finalizer runs, so a Run has no owner while the Workspace could not do without it.
+package ownership
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+)
+
+// Reference makes a Workspace the controller of an object.
+func Reference(ws *v1alpha1.Workspace) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Workspace", Name: ws.Name, UID: ws.UID, Controller: new(true)}
+}
+
+// Awaits reports whether a Run is a Workspace's, and its result is not yet in that Workspace's status.
+func Awaits(ws *v1alpha1.Workspace, run *v1alpha1.Run) bool {
+	return ws.UID == run.Spec.Workspace.UID && (ws.Status.LastRun == nil || ws.Status.LastRun.Number < run.Spec.Number)
+}
+
+// Adopt gives a Run whose result is stored the owner that it should have, and reports whether that changed it.
+// The Run that a destroy would repeat should have none.
+func Adopt(stored *v1alpha1.Workspace, run *v1alpha1.Run) bool {
+	owned := run.Name != stored.Status.LastAppliedRun || stored.Spec.DeletionPolicy != v1alpha1.DeletionDestroy
+	if stored.UID != run.Spec.Workspace.UID || Awaits(stored, run) || !stored.DeletionTimestamp.IsZero() || owned == (len(run.OwnerReferences) > 0) {
+		return false
+	}
+	run.OwnerReferences = nil
+	if owned {
+		run.OwnerReferences = []metav1.OwnerReference{Reference(stored)}
+	}
+	return true
+}
