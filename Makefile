@@ -16,7 +16,9 @@ AWS_TESTS := ^Test(AnAccessKeyAlternates|APasswordThatGoesThroughSecretsManager)
 TESTED_PACKAGES = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./...)
 CONCURRENT_PACKAGES = $(filter $(abspath $(dir $(shell grep -rlE --include='*.go' '^\s*go [a-z]|\.Go\b|"sync(/atomic)?"' api cmd controllers internal test \
 	| xargs grep -L '^//go:build'))),$(TESTED_PACKAGES))
-INTEGRATION_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*integration' .)))
+INTEGRATION_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build .*integration' .)
+# The tag only adds tests, so without their names the unit tests would run a second time.
+INTEGRATION_TESTS = $(shell grep -hoP '^func \KTest\w+' $(INTEGRATION_FILES) | paste -sd '|')
 SCRIPTS = $(shell grep -rlE '^.(!/| shellcheck shell)' .ci hack)
 
 .PHONY: help generate image package up down demo bench test check-generated check-tidy vet lint test-unit test-integration test-e2e test-aws chaos
@@ -70,14 +72,14 @@ test-unit: ## Run the tests that need no bed, with the race detector in each pac
 	CGO_ENABLED=1 GOFLAGS='$(BASE_GOFLAGS)' go test -race -vet=off -gcflags='all=-l -dwarf=false' $(CONCURRENT_PACKAGES)
 
 test-integration: ## Run the tests that need the bed's tools and services. Run `make up` first.
-	hack/with go test -tags integration $(BED_TEST_FLAGS) $(INTEGRATION_PACKAGES)
+	@hack/with go test -vet=off -tags integration $(BED_TEST_FLAGS) -run '^($(INTEGRATION_TESTS))$$' $(sort $(dir $(INTEGRATION_FILES)))
 
 test-e2e: ## Run the tests of the installed operator. Run `make up` first.
 	hack/bed/release >/dev/null
-	hack/with go test -tags e2e $(BED_TEST_FLAGS) -skip '$(AWS_TESTS)' ./test/e2e/...
+	hack/with go test -vet=off -tags e2e $(BED_TEST_FLAGS) -skip '$(AWS_TESTS)' ./test/e2e/...
 
 test-aws: ## Run the two end-to-end tests that take minutes each in the AWS provider. Run `make up` first.
-	hack/with go test -tags e2e $(BED_TEST_FLAGS) -run '$(AWS_TESTS)' ./test/e2e
+	hack/with go test -vet=off -tags e2e $(BED_TEST_FLAGS) -run '$(AWS_TESTS)' ./test/e2e
 
 chaos: ## Soak 20 Workspaces in 200 faults. Run `make up` first. CHAOS_FLAGS=-chaos.seed=2 plays another script.
 	hack/with go test -tags e2e -count=1 -timeout 0 -v -run '^TestChaos' ./test/e2e -args -chaos.workspaces=20 -chaos.slots=8 -chaos.faults=200 -chaos.time=1h $(CHAOS_FLAGS)

@@ -178,7 +178,7 @@ resource "probe_secret" "sink" {
 	s.ready("app")
 
 	// While it is suspended, so that one Run meets all of this.
-	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Suspend, ws.Spec.Env[1].Value = true, "second" })
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Suspend, ws.Spec.Env[len(ws.Spec.Env)-1].Value = true, "second" })
 	s.failing("app", v1alpha1.ReasonSuspended)
 	s.putSecret("labels", map[string]string{"label": "second"})
 	s.probe.Set("by_drift", "label", "drifted")

@@ -29,9 +29,14 @@ func (s *scene) workspace(name, mainTF string, ephemeral ...v1alpha1.EphemeralVa
 	return &v1alpha1.Workspace{ObjectMeta: s.meta(name), Spec: v1alpha1.WorkspaceSpec{Configuration: v1alpha1.Configuration{
 		Source:        v1alpha1.Source{Inline: map[string]string{"main.tf": mainTF, "providers.tf": providerFile}},
 		EphemeralVars: ephemeral,
-		Env:           []v1alpha1.EnvVar{{Name: "PROBE_ENDPOINT", Value: s.probe.URL}},
+		Env:           s.probeEnv(),
 		EnvFrom:       []v1alpha1.EnvFromSource{{SecretRef: &v1alpha1.EnvReference{LocalReference: v1alpha1.LocalReference{Name: "aws"}}}},
 	}}}
+}
+
+// probeEnv also spares the suite the engine's garbage collection, which is nearly half of what it spends on starting.
+func (s *scene) probeEnv() []v1alpha1.EnvVar {
+	return []v1alpha1.EnvVar{{Name: "PROBE_ENDPOINT", Value: s.probe.URL}, {Name: "GOGC", Value: "off"}, {Name: "GOMEMLIMIT", Value: "1GiB"}}
 }
 
 func fromKey(variable, secret, key string) v1alpha1.EphemeralVar {

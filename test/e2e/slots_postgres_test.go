@@ -42,7 +42,7 @@ func (p *shop) withSecondSink(slot string) {
 	files := p.ws.Spec.Source.Inline
 	files["main.tf"] = strings.Replace(files["main.tf"], "required_providers {", "required_providers {\nprobe = { source = \"silken.test/silken/probe\" }", 1) +
 		probeSink("copy", "var.password_"+slot, "1\n  depends_on = [postgresql_role."+slot+"]")
-	p.ws.Spec.Env = []v1alpha1.EnvVar{{Name: "PROBE_ENDPOINT", Value: p.probe.URL}}
+	p.ws.Spec.Env = p.probeEnv()
 }
 
 // The scene is serial because its logins take most of a small machine, and would starve other tests' runners.
