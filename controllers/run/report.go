@@ -58,10 +58,13 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 func (r *Reconciler) newReport(ctx context.Context, run *v1alpha1.Run, lastChance bool) (*corev1.ConfigMap, error) {
 	key := client.ObjectKey{Namespace: run.Namespace, Name: names.Report(run.Name)}
 	cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
-	// While the Run is Pending, one that the cache lacks is too new for it.
-	err := r.Client.Get(ctx, key, cached)
-	if !lastChance && ((err == nil && noNewer(cached.ResourceVersion, r.notes.on(run).report)) || (err != nil && run.Status.Phase == v1alpha1.RunPending)) {
-		return nil, nil //nolint:nilerr // The cache's only error is that it has no such object.
+	// While the Run is Pending, one that the cache lacks is only too new for it.
+	nothingNew := run.Status.Phase == v1alpha1.RunPending
+	if r.Client.Get(ctx, key, cached) == nil {
+		nothingNew = noNewer(cached.ResourceVersion, r.notes.on(run).report)
+	}
+	if nothingNew && !lastChance {
+		return nil, nil
 	}
 	holder := &corev1.ConfigMap{}
 	if err := r.Reader.Get(ctx, key, holder); err != nil || !metav1.IsControlledBy(holder, run) || holder.Data[contract.ReportKey] == "" {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
+	clocks "k8s.io/utils/clock/testing"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -23,6 +24,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/recent"
 	"github.com/silken-operator/silken/internal/operator/refs"
 )
 
@@ -94,6 +96,51 @@ func TestObservingChangesNothingAndTheKeyThatItUsedIsStoredLater(t *testing.T) {
 	must(t, err)
 	if digest, err := inputs.TargetDigest(key, f.current.target); err != nil || digest != f.current.targetDigest {
 		t.Errorf("the stored key gives %q and %v, want %q", digest, err, f.current.targetDigest)
+	}
+}
+
+// countsReads notes the names that are read.
+type countsReads struct {
+	client.Reader
+	names []string
+}
+
+func (c *countsReads) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	c.names = append(c.names, key.Name)
+	return c.Reader.Get(ctx, key, into, options...)
+}
+
+func TestOnlyAPassThatChangesNothingGoesWithoutReadingTheInputs(t *testing.T) {
+	r, ws := newReconciler(t)
+	live := &countsReads{Reader: r.Reader}
+	r.Reader, r.Recent = live, recent.New(clocks.NewFakeClock(noon))
+	readsInput := func() bool {
+		live.names = nil
+		_, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(ws)})
+		must(t, err)
+		return slices.Contains(live.names, "db")
+	}
+	patch := func(object client.Object, text string) func() {
+		return func() {
+			must(t, r.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(text))))
+		}
+	}
+	for _, step := range []struct {
+		what string
+		do   func()
+	}{
+		{"the Workspace is new", func() {}},
+		{"the input has changed", patch(&corev1.Secret{ObjectMeta: named("db")}, `{"data":{"password":"dHdv"}}`)},
+		{"only the status would change", patch(ws, `{"metadata":{"generation":7}}`)},
+	} {
+		if step.do(); !readsInput() {
+			t.Errorf("the input is not read though %s", step.what)
+		}
+		// This pass takes in the key and the Run that the first may have made.
+		readsInput()
+		if readsInput() {
+			t.Errorf("the input is still read long after %s", step.what)
+		}
 	}
 }
 

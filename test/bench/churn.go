@@ -67,11 +67,11 @@ func manyRuns(ctx context.Context, size sizes, results *table) (err error) {
 	flat(results, "Bytes of its newest Run", seen.runBytes, 1)
 	flat(results, "Objects in the namespace", seen.objects, 0)
 	flat(results, "Resident memory, MiB", seen.memory, 10)
-	each := func(count int) float64 { return math.Round(10*float64(count)/float64(size.runs-1)) / 10 }
-	results.judge("API writes for each warm Run", each(heard.writes), fmt.Sprint("<= ", requestTarget), each(heard.writes) <= requestTarget)
-	results.judge("API reads for each warm Run", each(heard.reads), fmt.Sprint("<= ", requestTarget), each(heard.reads) <= requestTarget)
+	perRun := func(count int) float64 { return math.Round(10*float64(count)/float64(size.runs-1)) / 10 }
+	results.judge("API writes for each warm Run", perRun(heard.writes), fmt.Sprint("<= ", requestTarget), perRun(heard.writes) <= requestTarget)
+	results.judge("API reads for each warm Run", perRun(heard.reads), fmt.Sprint("<= ", requestTarget), perRun(heard.reads) <= requestTarget)
 	for _, kind := range slices.Sorted(maps.Keys(heard.byKind)) {
-		if count := each(heard.byKind[kind]); count > 0 {
+		if count := perRun(heard.byKind[kind]); count > 0 {
 			results.note("  "+kind, count)
 		}
 	}
