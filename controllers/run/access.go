@@ -37,8 +37,15 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 	if taken, err := r.takeWarm(ctx, run, pod, rules); taken || err != nil {
 		return nil, err
 	}
+	// The Run can do without this ConfigMap, but must get no access to somebody else's.
+	if err := r.create(ctx, schemasFor(run)); err != nil {
+		if cause, _ := failure.As(err); cause.Reason == v1alpha1.ReasonNameTaken {
+			return nil, err
+		}
+		ctrl.LoggerFrom(ctx).Error(err, "making the ConfigMap for the providers' schemas")
+	}
 	access := grant(childMeta(run), serviceAccountOf(run), rules...)
-	if err := r.ensure(ctx, slices.Concat([]client.Object{schemasFor(run)}, access, []client.Object{pod})...); err != nil {
+	if err := r.ensure(ctx, append(access, pod)...); err != nil {
 		return nil, err
 	}
 	ctrl.LoggerFrom(ctx).Info("made a runner pod", "pod", pod.Name)

@@ -25,12 +25,10 @@ func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepare
 	session, config, rights := work.session, &spec.Configuration, contract.RightsOf(spec)
 	providers, err := session.Providers(work.disk.data())
 	session.Env = append(session.Env, tofu.QuietLogs(providers)...)
-	// Every way but the engine's own replaces the CLI's configuration, in which a module's own backend may have its credentials.
-	needsOwnConfig := config.State.S3 == nil && (os.Getenv("TF_CLI_CONFIG_FILE") != "" || os.Getenv("TERRAFORM_CONFIG") != "")
-	fast := config.Runner.StartsFast() && !needsOwnConfig
+	fast := config.Runner.StartsFast()
 	hasLeases := slices.ContainsFunc(m.Traced, func(s module.Source) bool { return !sinks.IsVariable(s.Name) })
 	switch {
-	case err != nil || len(providers) == 0 || !rights.Plan || (needsOwnConfig && !hasLeases):
+	case err != nil || len(providers) == 0 || !rights.Plan:
 		return func() {}, err
 	case !fast && !hasLeases:
 		return func() {}, session.Override(providers)
@@ -42,7 +40,12 @@ func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepare
 		// A schema can depend on the environment: an argument with a default from it is not required.
 		env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HOSTNAME=") })
 		scope := stamp(work.given.key, slices.Sorted(slices.Values(env)))
-		options.Schemas = relay.OpenSchemas(readSchemas(ctx, report.api, home), scope, providers, slices.Concat(m.Module.Types(), current.Types))
+		var kept []byte
+		// It can also depend on what nobody can see, and then a failure may be the kept one's doing.
+		if spec.Cause != v1alpha1.CauseRetry && spec.Cause != v1alpha1.CauseRequest {
+			kept = readSchemas(ctx, report.api, home)
+		}
+		options.Schemas = relay.OpenSchemas(kept, scope, providers, slices.Concat(m.Module.Types(), current.Types))
 	}
 	through, err := relay.Attach(session, providers, options)
 	if err != nil {

@@ -16,6 +16,8 @@ type backlog struct {
 	delivering []module.Sink
 	// driven are the instances through which a versionVariable has been delivering a value.
 	driven []string
+	// clean are the instances that an earlier plan of this Run showed to have no backlog.
+	clean []string
 	// addresses is nil until it is known.
 	addresses map[string]bool
 }
@@ -86,7 +88,7 @@ func (b *backlog) find(ctx context.Context, t Tools, order Order, scope tofu.Sco
 		return nil, err
 	}
 	for _, address := range b.extras(&order.Run.Spec, unrotated) {
-		addresses[address] = true
+		addresses[address] = !slices.Contains(b.clean, address)
 	}
 	return addresses, nil
 }

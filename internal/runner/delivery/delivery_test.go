@@ -94,7 +94,10 @@ func TestWhatARunDoesAndWhatItLeaves(t *testing.T) {
 			[]twist{closedWindow, resize, with("t.a", block{source: "var.pw", needs: "t.other"}), followed, rotate, apart},
 			"RotationBlocked", "plan, trial, plan t.a t.b", "0 0", "t.a t.b", 0,
 		},
-		"sinks that nothing follows go first past a gate": {[]twist{careful, rotate, apart}, "", "plan t.a t.b, apply t.a t.b, plan, apply", "1 1", "", 2},
+		"lone sinks go first past a gate": {[]twist{careful, rotate, apart}, "", "plan t.a t.b, apply t.a t.b, plan, apply", "1 1", "", 2},
+		"unless one of them is missing": {
+			[]twist{careful, func(w *world) { delete(w.stored, "t.b") }, rotate, apart}, "", "plan, apply, plan, apply", "1 1", "", 2,
+		},
 		"and still leave the backlog out": {
 			[]twist{careful, resize, rotate, apart}, "", "plan t.a t.b, apply t.a t.b, plan, trial, plan t.a t.b, apply t.a t.b", "1 1", "", 2,
 		},

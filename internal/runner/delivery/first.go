@@ -7,6 +7,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/audit"
 	"github.com/silken-operator/silken/internal/runner/record"
@@ -20,10 +21,10 @@ import (
 func sinksFirst(order Order, entries map[string]record.Source, current *state.State) []string {
 	spec := &order.Run.Spec
 	switch {
-	case !spec.DriftCheck, strict(spec, tofu.Scope{}) && mayBeRefused(current, spec.Configuration.Strict):
+	case !spec.DriftCheck, spec.Cause != v1alpha1.CauseRotation, strict(spec, tofu.Scope{}) && mayBeRefused(current, spec.Configuration.Strict):
 		return nil
-	case spec.Type == v1alpha1.RunApply && spec.Cause == v1alpha1.CauseRotation && spec.Configuration.Open():
-	case spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval() && !hasFollowers(order.Sources, entries, current):
+	case spec.Type == v1alpha1.RunApply && spec.Configuration.Open():
+	case spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval() && standAlone(order.Sources, entries, current):
 		// A gate must see all that follows from a write before it is made, and a person is not asked twice.
 	default:
 		return nil
@@ -37,21 +38,22 @@ func mayBeRefused(current *state.State, rules *v1alpha1.Strict) bool {
 	return err != nil || audit.NeedsSchemas(current.Raw) || audit.Refuse(findings, rules.Allow) != nil
 }
 
-// hasFollowers reports whether writing the sinks that are due could change anything else in state.
-func hasFollowers(sources []rotation.Source, entries map[string]record.Source, current *state.State) bool {
-	due := map[string]bool{}
+// standAlone reports whether the sinks that are due all exist, and writing them can change nothing else in state.
+func standAlone(sources []rotation.Source, entries map[string]record.Source, current *state.State) bool {
 	for _, s := range sources {
-		if !entries[s.Name].Pending {
+		entry := entries[s.Name]
+		if !entry.Pending {
 			continue
 		}
-		if s.OwnVersion || !sinks.IsVariable(s.Name) {
-			return true
+		// A data source may read a sink by its name, with no reference to it.
+		entangled := func(sink module.Sink) bool {
+			return len(current.Instances[sink.Address]) == 0 || slices.Contains(current.Dependencies, sink.Address) || slices.Contains(current.DataTypes, sink.Type)
 		}
-		for _, sink := range s.Sinks {
-			due[sink.Address] = true
+		if s.OwnVersion || !sinks.IsVariable(s.Name) || slices.ContainsFunc(s.Sinks, entangled) {
+			return false
 		}
 	}
-	return slices.ContainsFunc(current.Dependencies, func(on string) bool { return due[on] })
+	return true
 }
 
 // begin applies the Run's scope once, with the sinks ahead of it where that is quicker or is the only way.
@@ -63,7 +65,7 @@ func (a applier) begin(ctx context.Context, before *state.State) (round, error) 
 		done, err := ahead.apply(ctx, tofu.Scope{Targets: targets, Unlocked: scope.Unlocked}, before)
 		switch a.gates.backlog.follow(ahead.gates.backlog); {
 		case err == nil:
-			first = done
+			first, a.gates.backlog.clean = done, targets
 		case !done.unplanned:
 			return done, err
 		}

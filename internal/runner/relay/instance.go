@@ -128,21 +128,21 @@ func (i *instance) release() {
 	if p == nil {
 		return
 	}
-	conn, err := p.connect()
-	if err == nil && !i.used.Load() && i.relay.Schemas != nil && !p.exited.Load() {
+	conn, _ := p.connect() // One that failed counts as exited, and has opened nothing.
+	if !i.used.Load() && i.relay.Schemas != nil && !p.exited.Load() {
 		p.log.sendTo(nil)
 		i.pool.putBack(p)
 		return
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
 	for _, left := range i.open.drain() {
-		i.closeLease(conn, left)
+		i.closeLease(ctx, conn, left)
 	}
 	p.stop()
 }
 
-func (i *instance) closeLease(provider *grpc.ClientConn, left lease) {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
+func (i *instance) closeLease(ctx context.Context, provider *grpc.ClientConn, left lease) {
 	response := new(message)
 	if err := provider.Invoke(ctx, left.service+closeMethod, left.closeRequest(), response); err != nil || failed(response, responseDiagnostics) {
 		i.relay.note("could not close an ephemeral %s that the engine left open: it lasts until it expires", left.typeName)
@@ -169,8 +169,8 @@ func (i *instance) handle(engine grpc.ServerStream) error {
 	}
 	p, provider, err := i.take(i.shim)
 	if err != nil {
-		i.used.Store(true)
-		return status.Error(codes.Unavailable, err.Error())
+		// With Unavailable, the engine would drop the text and report a crash.
+		return status.Error(codes.Internal, "starting the provider: "+err.Error())
 	}
 	if version, mustAsk := i.relay.Schemas.protocol(i.pool.Checksum); mustAsk {
 		// If this fails, so does the call that follows.

@@ -22,7 +22,8 @@ const (
 	renewMethod = "RenewEphemeralResource"
 	closeMethod = "CloseEphemeralResource"
 
-	closeTimeout = 30 * time.Second
+	// closeTimeout is for all of one provider's leases.
+	closeTimeout = time.Minute
 )
 
 // Field numbers, which versions 5 and 6 of the plugin protocol share.

@@ -18,7 +18,7 @@ func (p *pool) fill(how launch, count int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, spare := range p.spares {
-		if spare.equal(how) {
+		if spare.fits(how) {
 			count--
 		}
 	}
@@ -31,7 +31,7 @@ func (p *pool) fill(how launch, count int) {
 func (p *pool) take(how launch) *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.IndexFunc(p.spares, func(spare *process) bool { return spare.equal(how) && !spare.exited.Load() })
+	at := slices.IndexFunc(p.spares, func(spare *process) bool { return spare.fits(how) })
 	if at < 0 {
 		return start(p.Program, how)
 	}

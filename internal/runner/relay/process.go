@@ -85,7 +85,7 @@ type process struct {
 	client *plugin.Client
 	kill   context.CancelFunc
 	log    *heldLog
-	// exited is for whoever must not wait, since the client is locked while it starts.
+	// exited is also true if it failed to start. It is for whoever must not wait, since the client is locked while it starts.
 	exited atomic.Bool
 	// connect waits for the start to end.
 	connect func() (*grpc.ClientConn, error)
@@ -105,7 +105,8 @@ func start(program string, how launch) *process {
 		Cmd: cmd, SkipHostEnv: true, Stderr: p.log, SyncStdout: p.log, SyncStderr: p.log,
 		Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard}),
 	})
-	p.connect = sync.OnceValues(func() (*grpc.ClientConn, error) {
+	p.connect = sync.OnceValues(func() (_ *grpc.ClientConn, err error) {
+		defer func() { p.exited.CompareAndSwap(false, err != nil) }()
 		client, err := p.client.Client()
 		if err != nil {
 			return nil, err
@@ -119,6 +120,8 @@ func start(program string, how launch) *process {
 	go func() { _, _ = p.connect() }() // Whoever takes the process gets the result.
 	return p
 }
+
+func (p *process) fits(how launch) bool { return p.equal(how) && !p.exited.Load() }
 
 // stop lets the provider end by itself, as the engine would, and passes on the last of its log.
 func (p *process) stop() {

@@ -115,9 +115,35 @@ func TestAProgramThatIsNoProviderIsQuoted(t *testing.T) {
 	w := newWorkingCopy(t, tofu.OpenTofu, oneResource)
 	broken := filepath.Join(t.TempDir(), "terraform-provider-probe")
 	w.Expect(os.WriteFile(broken, []byte("#!/bin/sh\necho missing library\n"), 0o700)).To(gomega.Succeed())
-	w.providers["silken.test/silken/probe"] = tofu.Provider{Program: broken, Checksum: "other"}
-	session, _, _ := w.relayed(true)
-	w.Expect(session.Plan(t.Context(), tofu.Scope{}, "plan")).To(gomega.MatchError(gomega.ContainSubstring("missing library")))
+	w.learn()
+	for _, checksum := range []string{w.providers["silken.test/silken/probe"].Checksum, "of no kept schema"} {
+		w.providers["silken.test/silken/probe"] = tofu.Provider{Program: broken, Checksum: checksum}
+		session, _, _ := w.relayed(true)
+		failed, _ := errors.AsType[*tofu.Error](session.Plan(t.Context(), tofu.Scope{}, "plan"))
+		w.Expect(failed).To(gomega.MatchError(gomega.ContainSubstring("missing library")))
+		w.Expect(failed.Killed()).To(gomega.BeFalse())
+	}
+}
+
+func TestTheCLIsOwnCredentialsOutlastTheRelaysOverrides(t *testing.T) {
+	t.Parallel()
+	for name, text := range map[string]string{
+		"HCL":  "\uFEFFprovider_installation {\r\n  direct {}\r\n}\r\ncredentials \"example.test\" { token = \"kept\" } # no end of line",
+		"JSON": ` {"provider_installation": {"direct": [{}]}, "credentials": {"example.test": {"token": "kept"}}}`,
+	} {
+		w := newWorkingCopy(t, tofu.OpenTofu, oneResource+itsProcess+`output "config" { value = file(one([for e in data.probe_process.p.env : split("=", e)[1] if startswith(e, "TF_CLI_CONFIG_FILE=")])) }`)
+		file := filepath.Join(t.TempDir(), "tofurc")
+		w.Expect(os.WriteFile(file, []byte(text), 0o600)).To(gomega.Succeed())
+		w.base.Env = append(w.base.Env, "TF_CLI_CONFIG_FILE="+file)
+		session, _, end := w.relayed(true)
+		var log strings.Builder
+		session.Log = &log
+		w.applyAndSee(session)
+		end()
+		w.Expect(w.kept).NotTo(gomega.BeEmpty(), name)
+		w.Expect(log.String()).NotTo(gomega.ContainSubstring("CLI configuration"), name)
+		w.Expect(string(w.state().Outputs["config"].Value)).To(gomega.MatchRegexp(`credentials.*example.test.*token.*kept`), name)
+	}
 }
 
 func TestAProviderThatMustBeAskedForItsSchemaIsAsked(t *testing.T) {

@@ -25,8 +25,8 @@ type State struct {
 	Instances map[string][]Instance
 	// Dependencies are those of the same addresses on which some instance depends, however indirectly.
 	Dependencies []string
-	// Types are those of all its resources and data sources.
-	Types []string
+	// Types are those of all its resources and data sources, and DataTypes those of the data sources.
+	Types, DataTypes []string
 	// Outputs are the root module's outputs.
 	Outputs map[string]Output
 	// Raw is the whole file.
@@ -76,6 +76,7 @@ func Parse(raw []byte) (*State, error) {
 	s.Lineage, s.Serial, s.Outputs, s.Raw = f.Lineage, f.Serial, f.Outputs, raw
 	for _, resource := range f.Resources {
 		if s.Types = append(s.Types, resource.Type); resource.Mode != "managed" {
+			s.DataTypes = append(s.DataTypes, resource.Type)
 			continue
 		}
 		address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")

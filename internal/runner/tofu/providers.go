@@ -1,7 +1,6 @@
 package tofu
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -49,7 +48,7 @@ func (s *Session) Providers(dataDir string) (map[string]Provider, error) {
 	for _, program := range found {
 		parts := strings.Split(program, "/")
 		address := path.Join(parts[:3]...)
-		if _, seen := providers[address]; seen || !strings.HasPrefix(parts[5], shim.Prefix+parts[2]) {
+		if _, seen := providers[address]; seen || !isProgramOf(parts[2], parts[5]) {
 			continue
 		}
 		provider := Provider{Program: filepath.Join(installed, program)}
@@ -72,15 +71,8 @@ func QuietLogs(providers map[string]Provider) []string {
 	return env
 }
 
-// Override makes further commands run the given programs as they are, in place of hashing the installed ones again.
-// It replaces the CLI's configuration, and is for after init, which has checked the providers against the lock file.
-func (s *Session) Override(providers map[string]Provider) error {
-	var overrides []byte
-	for _, address := range slices.Sorted(maps.Keys(providers)) {
-		// The CLI's configuration is HCL 1, which quotes as Go does.
-		overrides = fmt.Appendf(overrides, "    %q = %q\n", address, filepath.Dir(providers[address].Program))
-	}
-	file := filepath.Join(s.PlanDir, "installed.tofurc")
-	s.Env = append(s.Env, "TF_CLI_CONFIG_FILE="+file)
-	return os.WriteFile(file, fmt.Appendf(nil, "provider_installation {\n  dev_overrides {\n%s  }\n}\n", overrides), 0o600)
+// isProgramOf follows the engine: the name may go on with a version or an extension.
+func isProgramOf(provider, file string) bool {
+	rest, found := strings.CutPrefix(file, shim.Prefix+provider)
+	return found && (rest == "" || rest[0] == '_' || rest[0] == '.')
 }
