@@ -26,8 +26,6 @@ type warmTenant struct {
 
 const warmPod = "app-1-runner"
 
-var onlyItself = gomega.Equal([]string{"pods [watch] [" + warmPod + "]"})
-
 func newWarmTenant(t *testing.T) *warmTenant {
 	t.Parallel()
 	w := &warmTenant{tenant: newTenant(t)}
@@ -36,7 +34,6 @@ func newWarmTenant(t *testing.T) *warmTenant {
 	w.add("app", nil)
 	w.admitted("app-1")
 	w.host = w.pod().Spec.Hostname
-	w.Eventually(w.rules).Should(onlyItself)
 	w.end("app-1")
 	w.Eventually(func() map[string]string { return w.pod().Labels }).Should(gomega.HaveKeyWithValue("silken.dev/runner", "idle"))
 	return w
@@ -48,10 +45,9 @@ func (w *warmTenant) pod() *corev1.Pod {
 	return pod
 }
 
-// rules are those of the pod's Role.
-func (w *warmTenant) rules() (rules []string, _ error) {
+func (w *warmTenant) rules(name string) (rules []string, _ error) {
 	role := &rbacv1.Role{}
-	err := w.reading(w.host, role)()
+	err := w.reading(name, role)()
 	for _, rule := range role.Rules {
 		rules = append(rules, fmt.Sprint(rule.Resources[0], " ", rule.Verbs, " ", rule.ResourceNames))
 	}
@@ -66,7 +62,9 @@ func (w *warmTenant) rotate(password string) {
 func (w *warmTenant) isHanded(run string) {
 	w.t.Helper()
 	w.Eventually(func() string { return w.pod().OwnerReferences[0].Name }).Should(gomega.Equal(run))
-	w.Expect(w.rules()).To(gomega.ContainElements("runs [watch] ["+run+"]", gomega.HavePrefix("secrets [get] [app "), "pods [watch] ["+warmPod+"]"))
+	w.Expect(w.rules(run + "-runner")).To(gomega.ContainElements("runs [watch] ["+run+"]", gomega.HavePrefix("secrets [get] [app ")))
+	// Whoever may bind the pod's own Role must gain nothing by it later.
+	w.Expect(w.rules(w.host)).To(gomega.ConsistOf("pods [watch] [" + warmPod + "]"))
 }
 
 func (w *warmTenant) end(name string) {
@@ -82,19 +80,19 @@ func (w *warmTenant) isLetGo(name string) {
 	w.t.Helper()
 	w.Eventually(func() (*v1alpha1.Run, error) { run := &v1alpha1.Run{}; return run, w.reading(name, run)() }).
 		Should(gomega.And(gomega.HaveField("Finalizers", gomega.BeEmpty()), gomega.HaveField("OwnerReferences", gomega.HaveLen(1))))
+	w.Expect(w.reading(name+"-runner", &rbacv1.Role{})()).To(notFound)
+	w.Expect(w.reading(name+"-runner", &rbacv1.RoleBinding{})()).To(notFound)
 }
 
 func TestAWarmPodHasARunsRulesOnlyUntilItEndsEvenAcrossARestart(t *testing.T) {
 	w := newWarmTenant(t)
 	w.rotate("two")
 	w.isHanded("app-2")
-	w.Expect(w.reading("app-2-runner", &rbacv1.Role{})()).To(notFound)
 
 	w.stop()
 	w.end("app-2")
 	w.operate(w.options)
 	w.isLetGo("app-2")
-	w.Expect(w.rules()).To(onlyItself)
 	w.Expect(w.reading("app-2-report", &corev1.ConfigMap{})()).To(notFound)
 }
 
@@ -115,7 +113,7 @@ func TestCleaningUpAfterARunLeavesTheNextOnesRules(t *testing.T) {
 	w.isHanded("app-3")
 }
 
-func TestRulesLentForARunThatThePodWasNeverHandedAreTakenBack(t *testing.T) {
+func TestTheRulesOfARunThatThePodWasNeverHandedAreTakenBack(t *testing.T) {
 	w := newWarmTenant(t)
 	w.rotate("two")
 	w.isHanded("app-2")
@@ -128,13 +126,4 @@ func TestRulesLentForARunThatThePodWasNeverHandedAreTakenBack(t *testing.T) {
 	w.patch(&v1alpha1.Run{ObjectMeta: w.meta("app-2")}, fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, v1alpha1.CancelAnnotation))
 	w.operate(w.options)
 	w.isLetGo("app-2")
-	w.Expect(w.rules()).To(onlyItself)
-}
-
-func TestAWarmPodWhoseRoleIsGoneIsReplaced(t *testing.T) {
-	w := newWarmTenant(t)
-	w.must(server.Client.Delete(t.Context(), &rbacv1.Role{ObjectMeta: w.meta(w.host)}))
-	w.rotate("two")
-	w.Expect(w.admitted("app-2").Status.Pod).To(gomega.Equal("app-2-runner"))
-	w.Expect(w.reading(warmPod, &corev1.Pod{})()).To(notFound)
 }

@@ -88,19 +88,11 @@ rules:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
-  verbs:
-  - create
-  - delete
-  - get
-- apiGroups:
-  - rbac.authorization.k8s.io
-  resources:
   - roles
   verbs:
   - create
   - delete
   - get
-  - patch
 - apiGroups:
   - silken.dev
   resources:

@@ -33,8 +33,14 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 		return nil, err
 	}
 	// Access comes after those, so that it is never given to, or over, an object that turns out to be somebody else's.
+	access := grant(childMeta(run), serviceAccountOf(run), rules...)
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.access = nil })
+	if err := r.ensure(ctx, access...); err != nil {
+		return nil, err
+	}
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.access = access })
 	pod := podFor(run, r.Defaults)
-	if taken, err := r.takeWarm(ctx, run, pod, rules); taken || err != nil {
+	if taken, err := r.takeWarm(ctx, run, pod); taken || err != nil {
 		return nil, err
 	}
 	// The Run can do without this ConfigMap, but must get no access to somebody else's.
@@ -44,8 +50,7 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 		}
 		ctrl.LoggerFrom(ctx).Error(err, "making the ConfigMap for the providers' schemas")
 	}
-	access := grant(childMeta(run), serviceAccountOf(run), rules...)
-	if err := r.ensure(ctx, append(access, pod)...); err != nil {
+	if err := r.ensure(ctx, pod); err != nil {
 		return nil, err
 	}
 	ctrl.LoggerFrom(ctx).Info("made a runner pod", "pod", pod.Name)
@@ -172,7 +177,8 @@ func equipmentOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}},
 	}
 	if stays {
-		objects = grant(meta, pod.Spec.ServiceAccountName, watchItself(pod.Name))
+		objects = grant(meta, pod.Spec.ServiceAccountName,
+			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, ResourceNames: []string{pod.Name}, Verbs: []string{"watch"}})
 	}
 	return append(objects, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
 		MinAvailable:               new(intstr.FromInt32(1)),
@@ -182,7 +188,6 @@ func equipmentOf(pod *corev1.Pod, stays bool) (objects []client.Object) {
 }
 
 // accessFor builds the objects that a runner needs, and the rules that let it reach its own inputs and do what its rights allow.
-// The first rule names the Run.
 func accessFor(run *v1alpha1.Run) (objects []client.Object, rules []rbacv1.PolicyRule) {
 	config, workspace, rights := run.Spec.Configuration, run.Spec.Workspace.Name, contract.RightsOf(&run.Spec)
 	attachments, report := &corev1.ConfigMap{ObjectMeta: childMeta(run)}, &corev1.ConfigMap{ObjectMeta: childMeta(run)}

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,7 +67,7 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) || r.notes.on(run).revoked == run.UID {
 		return nil
 	}
-	if err := errors.Join(r.takeBack(ctx, run), r.withdraw(ctx, run, names.Runner(run.Name))); err != nil {
+	if err := r.withdraw(ctx, run, names.Runner(run.Name)); err != nil {
 		return err
 	}
 	if run.Status.RescueParts > 0 {
@@ -93,22 +92,20 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	return nil
 }
 
-// withdraw deletes a Run's own Role and its binding. A binding is made after its Role and deleted before it,
-// so a Run that had a warm pod is done with after one look.
+// withdraw deletes a Run's Role and its binding. It reads them first, unless this process made them.
 func (r *Reconciler) withdraw(ctx context.Context, run *v1alpha1.Run, name string) error {
-	key, role, binding := client.ObjectKey{Namespace: run.Namespace, Name: name}, &rbacv1.Role{}, &rbacv1.RoleBinding{}
-	if err := r.Reader.Get(ctx, key, role); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if err := r.Reader.Get(ctx, key, binding); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	for _, object := range []client.Object{binding, role} {
-		if err := r.deleteIfOwned(ctx, run, object); err != nil {
-			return err
+	access := r.notes.on(run).access
+	if len(access) == 0 || access[0].GetName() != name || !metav1.IsControlledBy(access[0], run) {
+		access = []client.Object{&rbacv1.Role{}, &rbacv1.RoleBinding{}}
+		for _, object := range access {
+			if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, object); client.IgnoreNotFound(err) != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	// If one has been replaced since, the next try must look.
+	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.access = nil })
+	return cmp.Or(r.deleteIfOwned(ctx, run, access[1]), r.deleteIfOwned(ctx, run, access[0]))
 }
 
 // deleteOwn deletes a Run's Secret or ConfigMap. The cache is not trusted to say that there is none.

@@ -18,6 +18,8 @@ type note struct {
 	// equipped is true once the pod has its equipment, and rescueParts counts the rescue Secrets that it has.
 	equipped    bool
 	rescueParts int
+	// access is the Run's Role and its binding, as they were made.
+	access []client.Object
 	// report is the resource version of the report that the status has.
 	report string
 	// revoked is the Run's UID once its access has gone.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -57,9 +56,8 @@ func (r *Reconciler) warmPods(ctx context.Context, options ...client.ListOption)
 	return found, nil
 }
 
-// takeWarm hands a Run to its Workspace's warm pod, by lending it the Run's rules and making the Run its owner.
-// It reports whether there was one that fits.
-func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod, rules []rbacv1.PolicyRule) (bool, error) {
+// takeWarm hands a Run to its Workspace's warm pod, by making the Run its owner. It reports whether there was one that fits.
+func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (bool, error) {
 	found, err := r.warmPods(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
 	if err != nil {
 		return false, err
@@ -71,13 +69,7 @@ func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *core
 		return err == nil, err
 	}
 	for _, w := range found {
-		fits := w.last.Spec.Workspace.UID == run.Spec.Workspace.UID && w.pod.Annotations[specAnnotation] == want.Annotations[specAnnotation]
-		if fits {
-			if fits, err = r.lend(ctx, w, run, rules); err != nil {
-				return false, err
-			}
-		}
-		if !fits {
+		if w.last.Spec.Workspace.UID != run.Spec.Workspace.UID || w.pod.Annotations[specAnnotation] != want.Annotations[specAnnotation] {
 			if err := r.dismiss(ctx, w.pod); err != nil {
 				return false, err
 			}

@@ -68,21 +68,18 @@ func (o operator) report(ctx context.Context, text string) error {
 	return nil
 }
 
-// awaitRun returns the Run once it passes the test, or nil if ctx ends first. A Run only moves forward, so the watch starts
-// from whatever the API server has cached: to be sure of the newest, that would first wait to hear from etcd.
+// awaitRun returns the Run once it passes the test, or nil if ctx ends first.
 func (o operator) awaitRun(ctx context.Context, test func(*v1alpha1.Run) bool) *v1alpha1.Run {
-	return watchFor(ctx, o.api, &v1alpha1.RunList{}, client.ObjectKey{Namespace: o.namespace, Name: o.run}, fromCached, test)
+	return watchFor(ctx, o.api, &v1alpha1.RunList{}, client.ObjectKey{Namespace: o.namespace, Name: o.run}, test)
 }
 
-// These are the resource versions at which a watch can start.
-const fromNewest, fromCached = "", "0"
-
-// watchFor returns an object once it passes the test, or nil if it is deleted or ctx ends first.
-func watchFor[T client.Object](ctx context.Context, api client.WithWatch, kind client.ObjectList, key client.ObjectKey, from string, test func(T) bool) (none T) {
+// watchFor returns an object once it passes the test, or nil if it is deleted or ctx ends first. The test may be shown an
+// old version first: to start from the newest, the API server would wait to hear from etcd, which with an old etcd can take for ever.
+func watchFor[T client.Object](ctx context.Context, api client.WithWatch, kind client.ObjectList, key client.ObjectKey, test func(T) bool) (none T) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		// On an error, the API server may yet come back, or a new Role begin to count.
 		if changes, err := api.Watch(ctx, kind, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name},
-			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: from}}); err == nil {
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}); err == nil {
 			for change := range changes.ResultChan() {
 				if change.Type == watch.Deleted {
 					changes.Stop()

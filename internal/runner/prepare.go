@@ -30,14 +30,10 @@ type prepared struct {
 }
 
 // prepare does all that comes before a plan, the cheap refusals first. A warm pod skips what it has done for the same inputs.
-func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, report *reporter) (*prepared, error) {
+func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, given *runInputs, report *reporter) (_ *prepared, err error) {
 	config, disk, memory := &run.Spec.Configuration, openWorkdir(r.DiskDir), filepath.Join(r.MemoryDir, "run")
 	home := filepath.Join(memory, "home")
 	if err := os.MkdirAll(home, 0o700); err != nil {
-		return nil, err
-	}
-	given, err := readInputs(ctx, r.Client, run, r.TokenDir)
-	if err != nil {
 		return nil, err
 	}
 	report.redactor.Add(given.secrets()...)
@@ -77,9 +73,6 @@ func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, report *reporte
 	report.redactor.Add(variables.secrets()...)
 	report.Warnings = append(report.Warnings, variables.Warnings...)
 
-	if err := report.awaitGrant(); err != nil {
-		return nil, err
-	}
 	state, record, err := openBackend(ctx, session, run, settings, given.key, report)
 	if err != nil {
 		return nil, err

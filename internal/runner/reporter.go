@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,6 +88,19 @@ func (r *reporter) awaitGrant() error {
 		return fmt.Errorf("claiming Run %s: %w", r.run, err)
 	}
 	return nil
+}
+
+// whileClaiming reads while the claim is being granted, and again if that took so long that what it read may be old.
+func (r *reporter) whileClaiming(read func() error) error {
+	err := read()
+	finished := time.Now()
+	if err := r.awaitGrant(); err != nil {
+		return err
+	}
+	if time.Since(finished) > time.Second {
+		return read()
+	}
+	return err
 }
 
 func (r *reporter) send(ctx context.Context) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -76,5 +78,15 @@ func TestAReportOfAnApplyIsSentOnlyIfItSaysMoreThanNewTimings(t *testing.T) {
 		if err := step.report(); err != nil || len(api.patched) != step.sent {
 			t.Errorf("step %d: %v, and %d reports in all, want %d", i, err, len(api.patched), step.sent)
 		}
+	}
+}
+
+func TestAWarmPodTakesOnlyALaterRunHoweverOldItsFirstSightOfItself(t *testing.T) {
+	api := &scriptedAPI{run: watch.NewRaceFreeFake()}
+	for _, owner := range []string{"app-2-8", "app-2-9", "app-2-10"} {
+		api.run.Modify(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{Name: owner, Controller: new(true)}}}})
+	}
+	if next := (&Runner{Client: api}).Next(t.Context(), "app-2-9"); next != "app-2-10" {
+		t.Errorf("got %q", next)
 	}
 }

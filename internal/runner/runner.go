@@ -61,9 +61,16 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 		return failure.Permanent(v1alpha1.ReasonStateInvalid, "the Run names no state")
 	}
 	rescue := recovery.Rescue{Secrets: report, Workspace: workspace, Location: config.State.Location(workspace)}
-	rescued, err := rescue.Find(podCtx)
-	if err != nil {
+	var rescued recovery.Rescued
+	var given *runInputs
+	err := report.whileClaiming(func() (err error) {
+		if rescued, err = rescue.Find(podCtx); err == nil {
+			given, err = readInputs(podCtx, r.Client, run, r.TokenDir)
+		}
 		return err
+	})
+	if err != nil && rescued == nil {
+		return whyStopped(podCtx, err, config)
 	}
 	ctx := podCtx
 	if config.Timeout != nil {
@@ -71,7 +78,10 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 		ctx, cancel = context.WithTimeout(ctx, config.Timeout.Duration)
 		defer cancel()
 	}
-	work, err := r.prepare(ctx, run, report)
+	var work *prepared
+	if err == nil {
+		work, err = r.prepare(ctx, run, given, report)
+	}
 	if err == nil && contract.KindOf(&run.Spec) != contract.Warm {
 		if err = clearObstacles(ctx, &run.Spec, work, report, rescue, rescued); err == nil {
 			rescued, err = nil, perform(ctx, run, work, report)

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // Reset clears the pod of all that a Run has left in files. What is in this process's memory is the caller's to clear.
@@ -18,14 +20,14 @@ func (r *Runner) Reset() error {
 	return errors.Join(empty(r.MemoryDir, nothing), empty("/dev/shm", nothing), openWorkdir(r.DiskDir).reset())
 }
 
-// Next waits for the controller to make another Run than done the pod's owner, and returns its name.
+// Next waits for the controller to make a later Run than done the pod's owner, and returns its name.
 // It returns "" if the pod is to end. The controller sees to that itself, so this is only for when it is away.
 func (r *Runner) Next(ctx context.Context, done string) string {
 	ctx, cancel := context.WithTimeout(ctx, r.KeepWarm+5*time.Second)
 	defer cancel()
-	pod := watchFor(ctx, r.Client, &corev1.PodList{}, client.ObjectKey{Namespace: r.Namespace, Name: r.Pod}, fromNewest, func(pod *corev1.Pod) bool {
+	pod := watchFor(ctx, r.Client, &corev1.PodList{}, client.ObjectKey{Namespace: r.Namespace, Name: r.Pod}, func(pod *corev1.Pod) bool {
 		owner := metav1.GetControllerOf(pod)
-		return !pod.DeletionTimestamp.IsZero() || (owner != nil && owner.Name != done)
+		return !pod.DeletionTimestamp.IsZero() || (owner != nil && names.RunNumber(owner.Name) > names.RunNumber(done))
 	})
 	if pod == nil || !pod.DeletionTimestamp.IsZero() {
 		return ""

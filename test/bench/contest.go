@@ -197,7 +197,11 @@ func (c *contest) checkDrift(ctx context.Context) error {
 }
 
 func (c *contest) peakMemory(ctx context.Context) (peaks, error) {
-	runner, err := runnerOf(c.warm[len(c.warm)-1].pod)
+	last, err := c.rotateWarm(ctx, "no gate")
+	if err != nil {
+		return peaks{}, err
+	}
+	runner, err := runnerOf(last.pod)
 	if err != nil {
 		return peaks{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,12 @@ func WorkspaceLabels(workspace string) map[string]string {
 // Run names a Workspace's nth Run. The fixed name is what stops two Runs from starting at once.
 func Run(workspace string, number int64) string {
 	return fmt.Sprintf("%s-%d", shorten(workspace, stemLength), number)
+}
+
+// RunNumber is the number in a Run's name, or 0 if it has none.
+func RunNumber(run string) int64 {
+	number, _ := strconv.ParseInt(run[strings.LastIndex(run, "-")+1:], 10, 64)
+	return number
 }
 
 // Runner names a Run's Role and RoleBinding, the ConfigMap with its log and plan,

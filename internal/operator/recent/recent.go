@@ -19,6 +19,9 @@ import (
 // span is short because an input may be a Secret.
 const span = time.Second
 
+// largestInput is in bytes.
+const largestInput = 32 << 10
+
 // ErrUnknown says that an input was not read a moment ago, or has changed since.
 var ErrUnknown = errors.New("it has not been read recently")
 
@@ -135,11 +138,20 @@ type reader struct {
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
 	err := r.Reader.Get(ctx, key, into, options...)
 	if which, isInput := inputOf(key, into); isInput && client.IgnoreNotFound(err) == nil {
-		answer := &reading{into.DeepCopyObject().(client.Object), err}
-		r.memory.read.Store(which, answer)
-		r.memory.clock.AfterFunc(span, func() { r.memory.read.CompareAndDelete(which, answer) })
+		r.memory.noteRead(which, into, err)
 	}
 	return err
+}
+
+// noteRead keeps nothing large, since a second is long enough to read many.
+func (m *Memory) noteRead(which input, object client.Object, err error) {
+	if object.(interface{ Size() int }).Size() > largestInput {
+		m.read.Delete(which)
+		return
+	}
+	answer := &reading{object.DeepCopyObject().(client.Object), err}
+	m.read.Store(which, answer)
+	m.clock.AfterFunc(span, func() { m.read.CompareAndDelete(which, answer) })
 }
 
 // Recalling returns a reader that makes no request. It repeats a remembered answer if the cache of metadata agrees with it,

@@ -2,6 +2,7 @@ package recent_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,6 +41,7 @@ func TestAnInputIsRecalledOnlyWhileItIsRecentAndUnchanged(t *testing.T) {
 		"changed":        {"one", "two", 0, "unknown"},
 		"deleted":        {"one", "", 0, "unknown"},
 		"made":           {"", "one", 0, "unknown"},
+		"large":          {strings.Repeat("x", 1<<20), strings.Repeat("x", 1<<20), 0, "unknown"},
 		"still missing":  {"", "", 0, "missing"},
 	} {
 		ctx, cluster, clock := t.Context(), fake.NewFakeClient(), clocks.NewFakeClock(time.Now())
