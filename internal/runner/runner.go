@@ -94,12 +94,17 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 	if err == nil || errors.Is(err, delivery.ErrHeld) || errors.Is(err, errTaken) {
 		return err
 	}
+	return secureState(podCtx, work, report, rescue, rescued != nil, err)
+}
+
+// secureState leaves the state of a failed Run safe, and returns the error to report. work is nil if the Run failed before it had any.
+func secureState(ctx context.Context, work *prepared, report *reporter, rescue recovery.Rescue, unpushed bool, err error) error {
 	if work != nil && work.state.Refused() {
 		// The lock stays too. It keeps others from a state that is out of date.
-		return rescueState(podCtx, work, report, rescue, err)
+		return rescueState(ctx, work, report, rescue, err)
 	}
 	report.MayHoldLock = work != nil && !work.state.releaseOwnLock(context.WithoutCancel(ctx), err, report)
-	if cause, _ := failure.As(err); rescued != nil && !cause.Permanent && cause.Reason != v1alpha1.ReasonStateLocked {
+	if cause, _ := failure.As(err); unpushed && !cause.Permanent && cause.Reason != v1alpha1.ReasonStateLocked {
 		return failure.New(v1alpha1.ReasonStateRescued, "the newest state is in Secret %s, and cannot be pushed yet: %v", rescue.Name(0), err)
 	}
 	return err

@@ -12,7 +12,7 @@ type message = emptypb.Empty
 
 const (
 	diagnosticSeverity protowire.Number = 1
-	severityError                       = 1
+	severityError      uint64           = 1
 )
 
 func messageOf(wire []byte) *message {
