@@ -1,21 +1,22 @@
 ARG GO_IMAGE=docker.io/library/golang:1.26
-ARG TOFU_IMAGE=ghcr.io/opentofu/opentofu:1.11.5-minimal
+ARG TOFU_IMAGE=ghcr.io/opentofu/opentofu:1.12.6-minimal
 ARG RUNTIME_IMAGE=docker.io/library/debian:trixie-slim
 
-FROM ${GO_IMAGE} AS build
+FROM --platform=$BUILDPLATFORM ${GO_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -gcflags=all=-dwarf=false -ldflags='-s -w' -o /silken ./cmd/silken
+ARG TARGETARCH
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -gcflags=all=-dwarf=false -ldflags='-s -w' -o /silken ./cmd/silken
 
 FROM ${TOFU_IMAGE} AS tofu
 
 FROM ${RUNTIME_IMAGE}
-# ssh refuses to run for a user who has no passwd entry.
+# ssh refuses to run for a user who has no passwd entry. libnss-unknown makes one up for any that the cluster assigns.
 RUN if ! command -v git >/dev/null; then \
       apt-get update && \
-      apt-get install --yes --no-install-recommends ca-certificates git openssh-client && \
+      apt-get install --yes --no-install-recommends ca-certificates git git-lfs libnss-unknown openssh-client && \
       rm -rf /var/lib/apt/lists/*; \
     fi && \
     echo 'silken:x:65532:65532:Silken:/tmp:/usr/sbin/nologin' >>/etc/passwd && \

@@ -13,6 +13,8 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 
 BED_TEST_FLAGS := -count=1 -timeout 45m -parallel 4
 AWS_TESTS := ^Test(AnAccessKeyAlternates|APasswordThatGoesThroughSecretsManager)
+# conda-forge's OpenTofu has no destroy = false.
+TESTS_APART := $(AWS_TESTS)$(if $(TOFU_VERSION),,|^TestASinkThatIsNeverDestroyed)
 TESTED_PACKAGES = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./...)
 CONCURRENT_PACKAGES = $(filter $(abspath $(dir $(shell grep -rlE --include='*.go' '^\s*go [a-z]|\.Go\b|"sync(/atomic)?"' api cmd controllers internal test \
 	| xargs grep -L '^//go:build'))),$(TESTED_PACKAGES))
@@ -29,8 +31,8 @@ help: ## List the targets.
 generate: ## Regenerate the deep-copy code, CRDs and RBAC, in config/ and in the chart.
 	hack/generate
 
-image: ## Build the image as IMG, with CONTAINER_TOOL (docker by default).
-	$(CONTAINER_TOOL) build --tag $(IMG) .
+image: ## Build the image as IMG, with CONTAINER_TOOL (docker by default). IMAGE_FLAGS=--platform=linux/amd64,linux/arm64 builds both.
+	$(CONTAINER_TOOL) build $(IMAGE_FLAGS) --tag $(IMG) .
 
 package: ## Build the chart, install.yaml and the CLI in dist/. Takes IMG, VERSION, PLATFORMS and DIST.
 	@IMG='$(IMG)' hack/package
@@ -76,7 +78,7 @@ test-integration: ## Run the tests that need the bed's tools and services. Run `
 
 test-e2e: ## Run the tests of the installed operator. Run `make up` first.
 	hack/bed/release >/dev/null
-	hack/with go test -vet=off -tags e2e $(BED_TEST_FLAGS) -skip '$(AWS_TESTS)' ./test/e2e/...
+	hack/with go test -vet=off -tags e2e $(BED_TEST_FLAGS) -skip '$(TESTS_APART)' ./test/e2e/...
 
 test-aws: ## Run the two end-to-end tests that take minutes each in the AWS provider. Run `make up` first.
 	hack/with go test -vet=off -tags e2e $(BED_TEST_FLAGS) -run '$(AWS_TESTS)' ./test/e2e

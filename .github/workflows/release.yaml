@@ -36,13 +36,16 @@ jobs:
       - name: Install the pinned tools
         run: sudo env "PATH=$PATH" hack/bed/tools
       - name: Build
-        run: make package image VERSION="$GITHUB_REF_NAME"
-      - name: Push the image
+        run: make package VERSION="$GITHUB_REF_NAME"
+      - name: Build and push the image
         env:
           TOKEN: ${{ github.token }}
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          docker push "$IMG"
+          # Go cross-compiles, and only the installing of packages is emulated.
+          sudo apt-get update && sudo apt-get install --yes qemu-user-static
+          docker buildx create --use
+          make image CONTAINER_TOOL='docker buildx' IMAGE_FLAGS='--platform=linux/amd64,linux/arm64 --push'
       - name: Draft the release
         env:
           GH_TOKEN: ${{ github.token }}

@@ -110,7 +110,7 @@ type Configuration struct {
 	// +kubebuilder:default="1h"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 30m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$') || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self) >= duration('1s'))",message="must be a duration of at least 1s, such as 30m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
@@ -204,6 +204,18 @@ type OutputSecret struct {
 	// +kubebuilder:validation:MaxItems=200
 	// +optional
 	Keys []OutputKey `json:"keys,omitempty"`
+
+	// Labels are put on the Secret, beside Silken's own.
+	// +kubebuilder:validation:MaxProperties=50
+	// +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('silken.dev/') && !(k in ['app.kubernetes.io/managed-by', 'app.kubernetes.io/component']))",message="app.kubernetes.io/managed-by, app.kubernetes.io/component and labels beginning with silken.dev/ are Silken's own"
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// Annotations are put on the Secret, for a reloader or a replicator.
+	// +kubebuilder:validation:MaxProperties=50
+	// +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('silken.dev/'))",message="annotations beginning with silken.dev/ are Silken's own"
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // OutputKey puts one output under one key.

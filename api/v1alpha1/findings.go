@@ -41,6 +41,11 @@ type Plan struct {
 	// +optional
 	Addresses []string `json:"addresses,omitempty"`
 
+	// Actions has what is done to each of addresses, in the same order.
+	// +listType=atomic
+	// +optional
+	Actions []PlannedAction `json:"actions,omitempty"`
+
 	// Add is the number of resources to create.
 	Add int32 `json:"add"`
 
@@ -50,6 +55,21 @@ type Plan struct {
 	// Destroy is the number of resources to destroy.
 	Destroy int32 `json:"destroy"`
 }
+
+// PlannedAction is what a plan does to a resource instance or an output.
+// +kubebuilder:validation:Enum=create;update;replace;delete;forget;import;move
+type PlannedAction string
+
+// The actions of a plan.
+const (
+	ActionCreate  PlannedAction = "create"
+	ActionUpdate  PlannedAction = "update"
+	ActionReplace PlannedAction = "replace"
+	ActionDelete  PlannedAction = "delete"
+	ActionForget  PlannedAction = "forget"
+	ActionImport  PlannedAction = "import"
+	ActionMove    PlannedAction = "move"
+)
 
 // Rotation is the standing of one ephemeral source.
 type Rotation struct {

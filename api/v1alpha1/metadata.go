@@ -48,6 +48,9 @@ const (
 	// SecretRotationLabel is on everything made for a SecretRotation, with its name shortened likewise.
 	SecretRotationLabel = "silken.dev/secret-rotation"
 
+	// WorkspaceUIDLabel is on a fingerprint key, with the UID of the Workspace that it was made for. After a restore they differ.
+	WorkspaceUIDLabel = "silken.dev/workspace-uid"
+
 	// ArchivedLabel is on the Runs that are kept only for people to read. The operator does not cache them.
 	ArchivedLabel = "silken.dev/archived"
 

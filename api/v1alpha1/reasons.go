@@ -41,6 +41,7 @@ const (
 	ReasonServiceAccountNotFound Reason = "ServiceAccountNotFound"
 	ReasonVariableUndeclared     Reason = "VariableUndeclared"
 	ReasonVariableNotEphemeral   Reason = "VariableNotEphemeral"
+	ReasonVariableNotSet         Reason = "VariableNotSet"
 	ReasonVariableOverridden     Reason = "VariableOverridden"
 	ReasonNotAllowed             Reason = "NotAllowed"
 	ReasonValueInvalid           Reason = "ValueInvalid"
@@ -92,6 +93,7 @@ const (
 	ReasonTimedOut             Reason = "TimedOut"
 	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
 	ReasonNameTaken            Reason = "NameTaken"
+	ReasonWriteRefused         Reason = "WriteRefused"
 	ReasonUnreadable           Reason = "Unreadable"
 	ReasonInternalError        Reason = "InternalError"
 )

@@ -129,6 +129,10 @@ type RunSpec struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
+	// NamespaceUID shows a cluster to be the same one after its name, or the CA certificate that stands for that, has changed.
+	// +optional
+	NamespaceUID types.UID `json:"namespaceUID,omitempty"`
+
 	// Operation is what an Operate Run does.
 	// +optional
 	Operation *Operation `json:"operation,omitempty"`

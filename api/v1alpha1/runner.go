@@ -31,7 +31,7 @@ type Runner struct {
 	// After that it ends, and an approval starts a Run that plans again. The default is 2m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 2m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$') || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self) >= duration('0s'))",message="must be a duration, such as 2m"
 	// +optional
 	KeepWarm *metav1.Duration `json:"keepWarm,omitempty"`
 
@@ -101,6 +101,12 @@ type Runner struct {
 	// +kubebuilder:validation:MaxItems=20
 	// +optional
 	VolumeMounts []VolumeMount `json:"volumeMounts,omitzero"`
+
+	// RunAsUser is the pod's user and group. The default is 65532 or, in a cluster that refuses that, the cluster's choice.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	RunAsUser int64 `json:"runAsUser,omitempty"`
 }
 
 // Resources are the runner container's requests and limits.

@@ -309,7 +309,7 @@ type StepTime struct {
 }
 
 // RotationCause is what asked for a rotation.
-// +kubebuilder:validation:Enum=Request;Schedule;Missing;Changed;CheckFailed
+// +kubebuilder:validation:Enum=Request;Schedule;Missing;Changed;CheckFailed;Restored
 type RotationCause string
 
 // The causes of a rotation.
@@ -324,6 +324,8 @@ const (
 	RotationChanged RotationCause = "Changed"
 	// RotationCheckFailed is a minted credential that no longer logs in.
 	RotationCheckFailed RotationCause = "CheckFailed"
+	// RotationRestored is a staged value that has come back from a backup.
+	RotationRestored RotationCause = "Restored"
 )
 
 // RotationOutcome is how a rotation ended. One that was abandoned was given up before its value was published, or overtaken.

@@ -37,7 +37,7 @@ type Source struct {
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 1m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$') || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self) >= duration('1s'))",message="must be a duration of at least 1s, such as 1m"
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
 }
@@ -57,9 +57,19 @@ type GitSource struct {
 	Ref string `json:"ref,omitempty"`
 
 	// SecretRef names a Secret with credentials: username and password, or bearerToken, and optionally ca.crt
-	// for HTTPS; identity and known_hosts for SSH.
+	// for HTTPS; identity and known_hosts for SSH; githubAppID, githubAppPrivateKey, githubAppInstallationID or
+	// githubAppInstallationOwner, and optionally githubAppBaseURL for a GitHub App.
 	// +optional
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
+
+	// RecurseSubmodules fetches submodules too, each at the commit that is recorded for it.
+	// Those on the repository's host are reached as it is, with its credentials.
+	// +optional
+	RecurseSubmodules bool `json:"recurseSubmodules,omitempty"`
+
+	// LFS fetches the files that are kept in Git LFS. Without it, the module sees their pointers.
+	// +optional
+	LFS bool `json:"lfs,omitempty"`
 }
 
 // OCISource is an artifact in an OCI registry, with the module as a tar.gz or zip layer.

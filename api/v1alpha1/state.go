@@ -47,9 +47,11 @@ type StateOrigin struct {
 }
 
 // S3State is a state object in S3 or a compatible store.
+// +kubebuilder:validation:XValidation:rule="!(has(self.skipObjectTags) && self.skipObjectTags && (has(self.stateTags) || has(self.lockTags)))",message="skipObjectTags leaves out stateTags and lockTags: remove one or the other"
+// +kubebuilder:validation:XValidation:rule="!(has(self.encrypt) && !self.encrypt && has(self.kmsKeyID))",message="kmsKeyID encrypts, so encrypt cannot be false"
 type S3State struct {
 	// Bucket holds the state. If it is left out or is the operator's default bucket,
-	// the operator's region, endpoint and usePathStyle fill in for those left out here.
+	// the operator's settings for that bucket fill in for those left out here.
 	// +kubebuilder:validation:Pattern=`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`
 	// +optional
 	Bucket string `json:"bucket,omitempty"`
@@ -101,12 +103,26 @@ type S3State struct {
 	// AssumeRole is a role to assume for state and the record.
 	// +optional
 	AssumeRole *AssumeRole `json:"assumeRole,omitempty"`
+
+	// Encrypt asks the store to encrypt each object with its own key (SSE-S3), as some bucket policies require.
+	// +optional
+	Encrypt *bool `json:"encrypt,omitempty"`
+
+	// SkipObjectTags writes no tags and reads none, for a store that refuses them, such as Cloudflare R2.
+	// Only the record then says whose the state is.
+	// +optional
+	SkipObjectTags *bool `json:"skipObjectTags,omitempty"`
+
+	// SkipS3Checksum sends no checksum headers, for a store that refuses them.
+	// +optional
+	SkipS3Checksum *bool `json:"skipS3Checksum,omitempty"`
 }
 
 // ObjectTags are S3 object tags. S3 allows ten, and Silken uses two.
 // +kubebuilder:validation:MaxProperties=8
 // +kubebuilder:validation:XValidation:rule="self.all(k, size(k) >= 1 && size(k) <= 128)",message="a tag key has 1 to 128 characters"
 // +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('silken.dev/') && !k.startsWith('aws:'))",message="tag keys beginning with silken.dev/ or aws: are reserved"
+// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches(r'^[\\pL\\pZ\\pN_.:/=+@-]*$') && self[k].matches(r'^[\\pL\\pZ\\pN_.:/=+@-]*$'))",message="in a tag, S3 allows only letters, digits, spaces and _ . : / = + - @"
 type ObjectTags map[string]TagValue
 
 // TagValue is the value of an S3 object tag.
@@ -223,3 +239,6 @@ func (s *State) Location(workspace string) StateLocation {
 
 // Location identifies the state object.
 func (s *S3State) Location() StateLocation { return StateLocation{Bucket: s.Bucket, Key: s.Key} }
+
+// Tagged reports whether objects get tags.
+func (s *S3State) Tagged() bool { return s.SkipObjectTags == nil || !*s.SkipObjectTags }

@@ -32,6 +32,13 @@ topologySpreadConstraints: []
 priorityClassName: ""
 podLabels: {}
 podAnnotations: {}
+# Merged over runAsNonRoot and the default seccomp profile, such as {runAsUser: 10001}. Any user will do.
+podSecurityContext: {}
+# For the manager's own requests to git and OCI hosts: HTTPS_PROXY, HTTP_PROXY and NO_PROXY, and SSL_CERT_FILE with
+# the path of a CA bundle in one of these volumes. The API server is never reached through the proxy.
+env: []
+volumes: []
+volumeMounts: []
 
 # How many runner pods there may be, warm ones included. Further Runs wait in a queue.
 maxConcurrentRuns: 20
@@ -64,6 +71,8 @@ runner:
   # What a volume names must exist in each Workspace's namespace.
   volumes: []
   volumeMounts: []
+  # The pods' user and group. 0 means 65532 or, in a cluster that refuses that, the cluster's choice.
+  runAsUser: 0
   # How long a pod waits for the Workspace's next Run, or with a plan that needs approval. Empty means 2m.
   keepWarm: ""
   # How many resources the engine works on at once. 0 means the engine's default, 10.
@@ -101,6 +110,11 @@ defaultState:
     endpoint: ""
     # Puts the bucket in the URL's path, as most S3-compatible stores need.
     usePathStyle: false
+    # Asks the store to encrypt each object (SSE-S3).
+    encrypt: false
+    # For stores that refuse object tags, such as Cloudflare R2, or checksum headers.
+    skipObjectTags: false
+    skipS3Checksum: false
 
 # The namespaces to watch, which must exist. Each gets a Role and a RoleBinding, and no ClusterRole is made.
 # Empty means every namespace.

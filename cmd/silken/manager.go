@@ -8,8 +8,10 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,7 +74,6 @@ func managerCommand() *cobra.Command {
 	var (
 		options                        = controllers.Options{Scratch: os.TempDir()}
 		runners                        runnerFlags
-		pathStyle                      bool
 		shard, metricsAddress, certDir string
 	)
 	cmd := &cobra.Command{
@@ -86,9 +87,6 @@ func managerCommand() *cobra.Command {
 			}
 			if err := runners.fill(&options); err != nil {
 				return err
-			}
-			if pathStyle {
-				options.DefaultState.UsePathStyle = &pathStyle
 			}
 			return manage(options, metricsAddress, certDir)
 		},
@@ -105,7 +103,20 @@ func managerCommand() *cobra.Command {
 	flags.StringVar(&options.DefaultState.Bucket, "default-state-bucket", "", "bucket for Workspaces that name none")
 	flags.StringVar(&options.DefaultState.Region, "default-state-region", "", "region of that bucket")
 	flags.StringVar(&options.DefaultState.Endpoint, "default-state-endpoint", "", "URL of that bucket's store, if it is not AWS")
-	flags.BoolVar(&pathStyle, "default-state-use-path-style", false, "put that bucket in the URL's path")
+	stateSwitch := func(into **bool, name, usage string) {
+		flags.BoolFunc("default-state-"+name, usage, func(text string) error {
+			// Off is left unset, since what is set counts in every Run's digest.
+			on, err := strconv.ParseBool(text)
+			if *into = nil; on {
+				*into = &on
+			}
+			return err
+		})
+	}
+	stateSwitch(&options.DefaultState.UsePathStyle, "use-path-style", "put that bucket in the URL's path")
+	stateSwitch(&options.DefaultState.Encrypt, "encrypt", "ask that store to encrypt each object")
+	stateSwitch(&options.DefaultState.SkipObjectTags, "skip-object-tags", "send that store no tags")
+	stateSwitch(&options.DefaultState.SkipS3Checksum, "skip-s3-checksum", "send that store no checksums")
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "the only namespaces to work in (default: all)")
 	flags.StringVar(&shard, "watch-label-selector", "", "work only on the Workspaces and SecretRotations that match (default: all)")
 	flags.IntVar(&options.Limits.Total, "max-concurrent-runs", 20, "how many runner pods there may be, warm ones included")
@@ -129,6 +140,10 @@ func manage(options controllers.Options, metricsAddress, certDir string) error {
 	api, err := ctrl.GetConfig()
 	if err != nil {
 		return err
+	}
+	if api.Proxy == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		// The proxy variables are for git and OCI hosts.
+		api.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	}
 	ctx := ctrl.SetupSignalHandler()
 	mgr, err := controllers.NewManager(ctx, api, options)

@@ -19,6 +19,19 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - podtemplates
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - pods
   - secrets
   verbs:
@@ -28,12 +41,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - ""
-  resources:
-  - podtemplates
-  verbs:
-  - get
 - apiGroups:
   - ""
   resources:

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,6 +18,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
 // provision makes what a runner needs, and its pod last. It returns no pod if a warm one was handed the Run.
@@ -45,7 +43,7 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 	}
 	// The Run can do without this ConfigMap, but must get no access to somebody else's.
 	if err := r.create(ctx, schemasFor(run)); err != nil {
-		if cause, _ := failure.As(err); cause.Reason == v1alpha1.ReasonNameTaken {
+		if cause, _ := failure.As(err); cause.Reason == v1alpha1.ReasonNameTaken || refusal.Ending(err) {
 			return nil, err
 		}
 		ctrl.LoggerFrom(ctx).Error(err, "making the ConfigMap for the providers' schemas")
@@ -67,97 +65,12 @@ func (r *Reconciler) equip(ctx context.Context, run *v1alpha1.Run, pod *corev1.P
 		return
 	}
 	if err := r.ensure(ctx, equipmentOf(pod, r.Defaults.stay(run.Spec.Configuration) > 0)...); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "making a runner pod's Role and disruption budget", "pod", pod.Name)
+		if !refusal.Ending(err) {
+			ctrl.LoggerFrom(ctx).Error(err, "making a runner pod's Role and disruption budget", "pod", pod.Name)
+		}
 		return
 	}
 	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.equipped = true })
-}
-
-// ensure creates objects, in order. One that exists must have the same owner or, if it is to have none, the same labels.
-func (r *Reconciler) ensure(ctx context.Context, objects ...client.Object) error {
-	for _, object := range objects {
-		if err := r.create(ctx, object); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ensureTogether creates objects side by side. Those that outlive Runs are likely to exist, which the cache is trusted to say.
-func (r *Reconciler) ensureTogether(ctx context.Context, run *v1alpha1.Run, objects []client.Object) error {
-	var work sync.WaitGroup
-	errs := make([]error, len(objects))
-	for i, object := range objects {
-		if metav1.GetControllerOf(object) == nil {
-			if found, err := r.metadata(ctx, r.Client, object); err == nil && sameOwner(object, found) {
-				continue
-			}
-		}
-		work.Go(func() { errs[i] = r.create(ctx, object) })
-	}
-	work.Wait()
-	for _, object := range objects {
-		if version := object.GetResourceVersion(); version != "" && object.GetName() == names.Report(run.Name) {
-			// It is new, and so empty.
-			r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.report = version })
-		}
-	}
-	return cmp.Or(errs...)
-}
-
-// metadata reads that of the object with the same kind and name.
-func (r *Reconciler) metadata(ctx context.Context, from client.Reader, like client.Object) (*metav1.PartialObjectMetadata, error) {
-	kind, err := r.Client.GroupVersionKindFor(like)
-	if err != nil {
-		return nil, err
-	}
-	found := &metav1.PartialObjectMetadata{}
-	found.SetGroupVersionKind(kind)
-	return found, from.Get(ctx, client.ObjectKeyFromObject(like), found)
-}
-
-func (r *Reconciler) create(ctx context.Context, want client.Object) error {
-	kind, err := r.Client.GroupVersionKindFor(want)
-	if err != nil {
-		return err
-	}
-	found := &metav1.PartialObjectMetadata{}
-	found.SetGroupVersionKind(kind)
-	if err = r.Client.Create(ctx, want); apierrors.IsAlreadyExists(err) {
-		err = r.Reader.Get(ctx, client.ObjectKeyFromObject(want), found)
-		if err == nil && !sameOwner(want, found) {
-			return failure.New(v1alpha1.ReasonNameTaken, "%s %q exists and is not this Workspace's: remove it, or rename the Workspace", kind.Kind, want.GetName())
-		}
-		want.SetUID(found.UID)
-		if role, ok := want.(*rbacv1.Role); ok && err == nil {
-			err = r.correct(ctx, role)
-		}
-	}
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return failure.New(v1alpha1.ReasonNamespaceTerminating, "namespace %q is being deleted, so no runner can start in it: "+
-			"set deletionPolicy to Retain to let the Workspace go and leave its resources", want.GetNamespace())
-	}
-	if err != nil {
-		return failure.New(v1alpha1.ReasonPodNotStarted, "the runner's %s was refused: %v", kind.Kind, err)
-	}
-	return nil
-}
-
-// correct replaces a Role that allows something else: one that an earlier release made, or made for fewer rescue Secrets.
-func (r *Reconciler) correct(ctx context.Context, want *rbacv1.Role) error {
-	had := &rbacv1.Role{}
-	if err := r.Reader.Get(ctx, client.ObjectKeyFromObject(want), had); err != nil || equality.Semantic.DeepEqual(had.Rules, want.Rules) {
-		return err
-	}
-	want.UID = ""
-	return cmp.Or(r.Client.Delete(ctx, had), r.Client.Create(ctx, want))
-}
-
-func sameOwner(want, found client.Object) bool {
-	if owner := metav1.GetControllerOf(want); owner != nil {
-		return metav1.IsControlledBy(found, &metav1.ObjectMeta{UID: owner.UID})
-	}
-	return names.Labelled(found, want.GetLabels())
 }
 
 func grant(meta metav1.ObjectMeta, serviceAccount string, rules ...rbacv1.PolicyRule) []client.Object {

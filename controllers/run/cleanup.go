@@ -121,8 +121,10 @@ func (r *Reconciler) deleteOwn(ctx context.Context, run *v1alpha1.Run, name stri
 	return r.deleteIfOwned(ctx, run, found)
 }
 
+// deleteIfOwned takes an object of Silken's that has a Run's name and no owner to have been restored with it.
 func (r *Reconciler) deleteIfOwned(ctx context.Context, run *v1alpha1.Run, object client.Object) error {
-	if !metav1.IsControlledBy(object, run) {
+	restored := len(object.GetOwnerReferences()) == 0 && object.GetLabels()[names.ManagedByLabel] == names.ManagedBy
+	if !metav1.IsControlledBy(object, run) && !restored {
 		return nil
 	}
 	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
@@ -158,8 +160,8 @@ func graceLeft(run *v1alpha1.Run, pod *corev1.Pod, now time.Time) time.Duration 
 // keepUntil is when a pod that takes no more Runs goes: at once, unless it has the only copy of its log.
 func keepUntil(run *v1alpha1.Run, pod *corev1.Pod, defaults PodDefaults) time.Time {
 	reason, _, _ := condition.Explanation(run.Status.Conditions)
-	// A token stays valid for as long as its pod's object exists, even once the pod has ended.
-	if reason != v1alpha1.ReasonRunnerLost || !exited(pod) || defaults.mintsTokens(run.Spec.Configuration) || run.Status.FinishedAt == nil {
+	// A token stays valid for as long as its pod's object exists, even once the pod has ended. An injected sidecar would run on.
+	if reason != v1alpha1.ReasonRunnerLost || !exited(pod) || len(pod.Spec.Containers) > 1 || defaults.mintsTokens(run.Spec.Configuration) || run.Status.FinishedAt == nil {
 		return time.Time{}
 	}
 	return run.Status.FinishedAt.Add(podRetention)

@@ -169,9 +169,18 @@ func (r *Reconciler) supervise(ctx context.Context, run *v1alpha1.Run, pod *core
 			return 0, err
 		}
 	}
-	if found.phase == v1alpha1.RunRunning {
-		return found.after, r.provideRescue(ctx, run)
+	if found.phase != v1alpha1.RunRunning {
+		return found.after, r.record(ctx, run, found, pod)
 	}
+	if err := r.provideRescue(ctx, run); err != nil {
+		return 0, err
+	}
+	reason, _, _ := condition.Explanation(run.Status.Conditions)
+	verdict, left := working(run, now)
+	if reason != v1alpha1.ReasonProgressing || verdict == condition.Working {
+		return min(cmp.Or(found.after, left), cmp.Or(left, found.after)), nil
+	}
+	found.verdict = verdict
 	return found.after, r.record(ctx, run, found, pod)
 }
 

@@ -19,6 +19,8 @@ const (
 	startDeadline = 10 * time.Minute
 	// provisionRetry is the pause after the API server has refused a pod or its access.
 	provisionRetry = 5 * time.Second
+	// overdue is how long after its timeout a Run is said to be past it.
+	overdue = 3 * time.Second
 	// silenceLimit is how long a pod's node may be out of touch. It is also how long Kubernetes waits before it evicts.
 	silenceLimit = 5 * time.Minute
 )
@@ -67,6 +69,20 @@ func diagnose(run *v1alpha1.Run, pod *corev1.Pod, refusal error, now time.Time) 
 		found.after = provisionRetry
 	}
 	return found
+}
+
+// working is the verdict on a Run whose runner reports no trouble, and how long that holds. Zero is for good.
+func working(run *v1alpha1.Run, now time.Time) (condition.Verdict, time.Duration) {
+	timeout, started := run.Spec.Configuration.Timeout, run.Status.StartedAt
+	if timeout == nil || started == nil {
+		return condition.Working, 0
+	}
+	// The runner's own clock starts a moment later, and most Runs stop at once.
+	if left := started.Add(timeout.Duration + overdue).Sub(now); left > 0 {
+		return condition.Working, left
+	}
+	return condition.Retrying.Because(v1alpha1.ReasonTimedOut,
+		"the run is past spec.timeout (%s), so the engine has been asked to stop, and has %s to finish what is in flight and save state", timeout.Duration, engineGrace), 0
 }
 
 // stopped reports whether a person wants a Run to end.
@@ -138,10 +154,10 @@ func ending(pod *corev1.Pod) string {
 		return strings.TrimSuffix(pod.Status.Reason+": "+pod.Status.Message, ": ")
 	}
 	for _, container := range pod.Status.ContainerStatuses {
-		if ended := container.State.Terminated; ended != nil {
+		if ended := container.State.Terminated; ended != nil && container.Name == containerName {
 			hint := cmp.Or(ended.Message, "see its log")
 			if ended.Reason == "OOMKilled" {
-				hint = "raise the memory limit in runner.resources"
+				hint = "raise the memory limit in runner.resources, or in the LimitRange that sets it"
 			}
 			return fmt.Sprintf("%s, exit code %d: %s", ended.Reason, ended.ExitCode, hint)
 		}

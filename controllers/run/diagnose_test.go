@@ -14,7 +14,7 @@ import (
 
 func TestAPodsTroubleIsNamedOnItsRun(t *testing.T) {
 	container := func(phase corev1.PodPhase, state corev1.ContainerState) *corev1.Pod {
-		return &corev1.Pod{Status: corev1.PodStatus{Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{Image: "img:1", State: state}}}}
+		return &corev1.Pod{Status: corev1.PodStatus{Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{Name: containerName, Image: "img:1", State: state}}}}
 	}
 	var (
 		pending, running, failed = v1alpha1.RunPending, v1alpha1.RunRunning, v1alpha1.RunFailed

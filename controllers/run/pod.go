@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
@@ -38,8 +39,8 @@ const (
 	evictAnnotation    = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	disruptAnnotation  = "karpenter.sh/do-not-disrupt"
 
-	// user has an entry in the image's passwd file, which ssh needs.
-	user int64 = 65532
+	// defaultUser is the image's. It is named all the same, for an image built on that one which has gone back to root.
+	defaultUser int64 = 65532
 )
 
 // childMeta is the metadata of an object that lives and dies with a Run.
@@ -75,7 +76,7 @@ func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 	resources := cmp.Or(settings.Resources, &v1alpha1.Resources{})
 	timeout := cmp.Or(config.Timeout, &metav1.Duration{Duration: time.Hour})
 	lifetime := startDeadline + timeout.Duration + settings.Wait() + engineGrace
-	stay := defaults.stay(config)
+	stay, user := defaults.stay(config), cmp.Or(settings.RunAsUser, defaultUser)
 	if stay > 0 {
 		lifetime += longestService
 	}
@@ -124,6 +125,16 @@ func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 	}
 	addVolumes(pod, settings)
 	return pod
+}
+
+// leaveUserToCluster takes the default user out of a pod, and reports whether it had that. OpenShift, for one, assigns its own.
+func leaveUserToCluster(pod *corev1.Pod) bool {
+	security := pod.Spec.SecurityContext
+	if ptr.Deref(security.RunAsUser, 0) != defaultUser {
+		return false
+	}
+	security.RunAsUser, security.RunAsGroup, security.FSGroup = nil, nil, nil
+	return true
 }
 
 func mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {

@@ -93,7 +93,11 @@ func absorb(run *v1alpha1.Run, pod *corev1.Pod, report *contract.Report, now tim
 	status.Phase = report.Phase
 	switch {
 	case report.Phase == v1alpha1.RunWaiting && report.Plan.ID == status.ApprovedPlan, report.Reason == "":
-		status.Phase, verdict = v1alpha1.RunRunning, condition.Working
+		status.Phase = v1alpha1.RunRunning
+		verdict, _ = working(run, now)
+	case report.Reason == v1alpha1.ReasonInterrupted && run.Annotations[v1alpha1.CancelAnnotation] != "":
+		// The runner cannot tell a cancelling from an eviction.
+		verdict.Reason, verdict.Message = v1alpha1.ReasonCancelled, "the Run was cancelled, and the engine has stopped"
 	case report.Phase == v1alpha1.RunWaiting, report.Phase == v1alpha1.RunHeld:
 		verdict.State = condition.Idle
 	case report.Phase == v1alpha1.RunSucceeded:

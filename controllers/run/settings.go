@@ -27,6 +27,7 @@ func (d PodDefaults) under(own *v1alpha1.Runner) *v1alpha1.Runner {
 	s := *cmp.Or(own, &v1alpha1.Runner{})
 	s.Image = cmp.Or(s.Image, d.Image)
 	s.KeepWarm = cmp.Or(s.KeepWarm, d.KeepWarm)
+	s.RunAsUser = cmp.Or(s.RunAsUser, d.RunAsUser)
 	s.Affinity = cmp.Or(s.Affinity, d.Affinity)
 	s.PriorityClassName = cmp.Or(s.PriorityClassName, d.PriorityClassName)
 	s.NodeSelector = merged(d.NodeSelector, s.NodeSelector)

@@ -24,6 +24,9 @@ import (
 
 const componentLabel, checkComponent = "app.kubernetes.io/component", "verify"
 
+// containersAnnotation names the containers of a check that are its template's.
+const containersAnnotation = "silken.dev/containers"
+
 // checkPod is the pod that status names. It has no phase if it does not exist.
 type checkPod struct {
 	phase   corev1.PodPhase
@@ -50,17 +53,17 @@ func (r *Reconciler) observeCheck(ctx context.Context, seen *observation) error 
 		return fmt.Errorf("listing the pods and Secrets of checks: %w", err)
 	}
 	for _, pod := range pods.Items {
-		if !metav1.IsControlledBy(&pod, rotation) {
+		if !metav1.IsControlledBy(&pod, rotation) && !restoredCheck(&pod) {
 			continue
 		}
-		if pod.Name == current {
-			seen.checkPod = checkPod{cmp.Or(pod.Status.Phase, corev1.PodPending), pod.CreationTimestamp.Time, troubleOf(&pod)}
+		if pod.Name == current && !restoredCheck(&pod) {
+			seen.checkPod = checkPod{phaseOf(&pod), pod.CreationTimestamp.Time, troubleOf(&pod)}
 		} else if pod.DeletionTimestamp.IsZero() {
 			seen.leftovers = append(seen.leftovers, &pod)
 		}
 	}
 	for _, found := range secrets.Items {
-		if found.Name != current && metav1.IsControlledBy(&found, rotation) {
+		if (found.Name != current && metav1.IsControlledBy(&found, rotation)) || restoredCheck(&found) {
 			seen.leftovers = append(seen.leftovers, &corev1.Secret{ObjectMeta: found.ObjectMeta})
 		}
 	}
@@ -83,6 +86,29 @@ func (r *Reconciler) observeTemplate(ctx context.Context, seen *observation) err
 		seen.refusal = failure.New(v1alpha1.ReasonVerifyFailed, "PodTemplate %q does not read Secret %q, so it would check nothing: have it log in as the application does", name, live)
 	}
 	return nil
+}
+
+// restoredCheck reports whether an object with a check's labels has come back from a backup.
+func restoredCheck(object metav1.Object) bool {
+	return len(object.GetOwnerReferences()) == 0 && strings.HasPrefix(object.GetName(), names.CheckPrefix)
+}
+
+// phaseOf goes by the template's own containers, since an injected sidecar keeps a pod running for ever.
+func phaseOf(pod *corev1.Pod) corev1.PodPhase {
+	own, passed := strings.Fields(pod.Annotations[containersAnnotation]), 0
+	for _, container := range pod.Status.ContainerStatuses {
+		switch ended := container.State.Terminated; {
+		case ended == nil || !slices.Contains(own, container.Name):
+		case ended.ExitCode != 0:
+			return corev1.PodFailed
+		default:
+			passed++
+		}
+	}
+	if passed > 0 && passed == len(own) {
+		return corev1.PodSucceeded
+	}
+	return cmp.Or(pod.Status.Phase, corev1.PodPending)
 }
 
 func troubleOf(pod *corev1.Pod) string {
@@ -112,7 +138,12 @@ func startCheck(ctx context.Context, to client.Writer, seen *observation, name s
 			delete(template.Labels, key)
 		}
 	}
-	pod.Labels, pod.Annotations = labels.Merge(template.Labels, pod.Labels), template.Annotations
+	var containers []string
+	for _, container := range pod.Spec.Containers {
+		containers = append(containers, container.Name)
+	}
+	pod.Labels = labels.Merge(template.Labels, pod.Labels)
+	pod.Annotations = labels.Merge(template.Annotations, labels.Set{containersAnnotation: strings.Join(containers, " ")})
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	workloads.Redirect(&pod.Spec, rotation.Spec.SecretKeyRef.Name, name)
 	if err = client.IgnoreAlreadyExists(save(ctx, to, nil, candidate)); err == nil {

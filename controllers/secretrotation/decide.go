@@ -36,6 +36,7 @@ func decide(f facts) plan {
 		d.giveWay()
 		return d.plan
 	}
+	d.resumeRestored()
 	d.dropWhatIsMoot()
 	switch {
 	case d.stagedPrint != "" && (!d.status.Generating || len(d.slots) > 0):

@@ -115,6 +115,7 @@ func (r *Reconciler) observeKey(ctx context.Context, seen *observation, siblings
 	} else if seen.recipients, err = keyRecipients(ctx, seen.secrets, seen.facts, siblings, workspaces); err != nil {
 		return err
 	}
+	seen.refusal = cmp.Or(seen.refusal, refuseTypo(seen, siblings))
 	if err := r.observeOthers(ctx, &seen.facts); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
 // +kubebuilder:rbac:groups=silken.dev,resources=secretrotations,verbs=get;list;watch
@@ -70,6 +71,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	switch {
 	case lostRace(err):
 		return reconcile.Result{RequeueAfter: shortestRetry}, nil
+	case refusal.Ending(err):
+		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	}
@@ -78,7 +81,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // step observes, decides and acts. After an error, the plan only reports it.
 func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation) (plan, error) {
-	seen, err := r.observe(ctx, rotation, r.cachedWorkspaces)
+	seen, err := r.reclaimAndObserve(ctx, rotation)
 	if err != nil {
 		return failedPlan(rotation, err), err
 	}

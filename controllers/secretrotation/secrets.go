@@ -18,6 +18,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/redact"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
 // save creates a Secret or, if it was seen, changes it unless someone else has since.
@@ -37,7 +38,11 @@ func withoutValues(err error, written ...*corev1.Secret) error {
 	for _, holder := range written {
 		redactor.Add(slices.Collect(maps.Values(secret.Map(holder.Data)))...)
 	}
-	return errors.New(redactor.String(err.Error()))
+	cause, named := failure.As(refusal.Name(err, fmt.Sprintf("Secret %q", written[0].Name)))
+	if cause.Message = redactor.String(cause.Message); named {
+		return cause
+	}
+	return errors.New(cause.Message)
 }
 
 // unstage deletes the staging Secret, if there is one and it is this SecretRotation's.
@@ -100,10 +105,13 @@ func ownMeta(rotation *v1alpha1.SecretRotation, name string) metav1.ObjectMeta {
 // readOwn returns a Secret that goes with the SecretRotation and has a value under key, or nil if it does not exist.
 func readOwn(ctx context.Context, from client.Reader, rotation *v1alpha1.SecretRotation, name, key string) (*corev1.Secret, error) {
 	own, err := readSecret(ctx, from, rotation.Namespace, name)
-	if own != nil && (!metav1.IsControlledBy(own, rotation) || len(own.Data[key]) == 0) {
+	switch {
+	case own == nil:
+		return nil, err
+	case len(own.Data[key]) == 0:
 		return nil, nameTaken(name)
 	}
-	return own, err
+	return own, checkOwner(rotation, own)
 }
 
 // readKept returns the Secret of kept values, which an earlier SecretRotation of this name may have left, or nil.

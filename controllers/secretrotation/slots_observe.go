@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -58,8 +57,8 @@ func readSlot(ctx context.Context, secrets client.Reader, rotation *v1alpha1.Sec
 	if holder == nil {
 		return err
 	}
-	if !metav1.IsControlledBy(holder, rotation) {
-		return nameTaken(holder.Name)
+	if err := checkOwner(rotation, holder); err != nil {
+		return err
 	}
 	for key := range spec.Outputs {
 		into[key] = holder.Data[spec.MintedKey(key)]

@@ -15,6 +15,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/credential"
+	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
 // earlierPrefix begins the keys of the kept values that came before the newest.
@@ -82,7 +83,7 @@ func writeLive(ctx context.Context, to client.Writer, seen *observation, keys ma
 	if err != nil {
 		return err
 	}
-	if err = save(ctx, to, seen.live, next); err == nil || lostRace(err) {
+	if err = save(ctx, to, seen.live, next); err == nil || lostRace(err) || refusal.Ending(err) {
 		return err
 	}
 	return failure.New(v1alpha1.ReasonPublishFailed, "Secret %q cannot be given a new value: %v", next.Name, err)
@@ -105,7 +106,7 @@ func (r *Reconciler) fill(ctx context.Context, seen *observation, fills []fill) 
 		maps.Copy(changed[ref.Name].Data, valueKeys(rotation.Spec.Generate, ref, value))
 	}
 	for name, next := range changed {
-		if err := save(ctx, r.Client, seen.secrets.seen[name], next); lostRace(err) {
+		if err := save(ctx, r.Client, seen.secrets.seen[name], next); lostRace(err) || refusal.Ending(err) {
 			return err
 		} else if err != nil {
 			return failure.New(v1alpha1.ReasonPublishFailed, "Secret %q cannot be given a slot's value: %v", name, err)

@@ -18,9 +18,13 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
 	"github.com/silken-operator/silken/internal/operator/recent"
 )
+
+// refusalRetry is the pause after the API server has refused a Run or a key.
+const refusalRetry = 10 * time.Second
 
 // Reconciler reconciles Workspaces.
 type Reconciler struct {
@@ -108,16 +112,30 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	if d.release {
 		return 0, r.release(ctx)
 	}
-	if err := r.act(ctx, f, d); apierrors.IsConflict(err) {
-		return 0, err
-	} else if err != nil {
-		return 0, errors.Join(err, r.report(ctx, withWayOut(r.ws, condition.Failed(err))))
+	if err := r.act(ctx, f, d); err != nil {
+		return r.reportUndone(ctx, err)
 	}
 	if d.undecided {
 		return d.after, r.writeStatus(ctx)
 	}
 	r.ws.Status.Rehearsed = rehearsed(f, d)
 	return d.after, errors.Join(r.report(ctx, d.verdict), r.tidyRuns(ctx))
+}
+
+// reportUndone says why a decision was not carried out. Only what no person can mend is the operator's own error.
+func (r *reconciliation) reportUndone(ctx context.Context, err error) (time.Duration, error) {
+	if apierrors.IsConflict(err) {
+		return 0, err
+	}
+	verdict := withWayOut(r.ws, condition.Failed(err))
+	unreported := r.report(ctx, verdict)
+	switch _, named := failure.As(err); {
+	case !named:
+		return 0, errors.Join(err, unreported)
+	case verdict.State == condition.Progressing:
+		return time.Second, unreported
+	}
+	return refusalRetry, unreported
 }
 
 // glance reports whether, with the inputs that were read a moment ago, there is nothing to do and nothing new to say.
@@ -151,6 +169,9 @@ func (r *reconciliation) editFinalizer(ctx context.Context, edit func(client.Obj
 // catchUp makes the changes that need no decision, and returns the facts that it has learnt on the way.
 func (r *reconciliation) catchUp(ctx context.Context) (f facts, err error) {
 	f = facts{now: r.Clock.Now(), ws: r.ws}
+	if err := r.noteRestore(ctx); err != nil {
+		return f, err
+	}
 	if f.active, err = r.absorbRuns(ctx); err != nil {
 		return f, err
 	}

@@ -227,7 +227,7 @@ func (r *reconciliation) mintedSecret(ctx context.Context, rotation *v1alpha1.Se
 		}}}
 	case err != nil:
 		return nil, err
-	case !metav1.IsControlledBy(holder, rotation) || !names.Labelled(holder, mark):
+	case !names.Labelled(holder, mark):
 		return nil, failure.New(v1alpha1.ReasonNameTaken, "Secret %q was not made by Silken for SecretRotation %q, so it is left alone: delete it", key.Name, rotation.Name)
 	}
 	return holder, nil

@@ -3,11 +3,13 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -86,8 +88,24 @@ func (r *reconciliation) writeOutputs(ctx context.Context, name string, data map
 	case err == nil:
 		err = r.Client.Patch(ctx, out, patch)
 	}
+	if err == nil {
+		err = r.labelOutputs(ctx, out)
+	}
 	if err != nil {
 		return failure.New(v1alpha1.ReasonOutputsRefused, "Secret %q cannot be written: %v", name, err)
 	}
 	return nil
+}
+
+// metadataManager owns the labels and annotations that the spec gives the outputs, so that the API server removes those that it no longer does.
+const metadataManager = "silken-outputs"
+
+func (r *reconciliation) labelOutputs(ctx context.Context, out *corev1.Secret) error {
+	spec := r.ws.Spec.WriteOutputsToSecret
+	had := slices.ContainsFunc(out.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == metadataManager })
+	if !had && len(spec.Labels)+len(spec.Annotations) == 0 {
+		return nil
+	}
+	wanted := applycorev1.Secret(out.Name, out.Namespace).WithUID(out.UID).WithLabels(spec.Labels).WithAnnotations(spec.Annotations)
+	return r.Client.Apply(ctx, wanted, client.FieldOwner(metadataManager), client.ForceOwnership)
 }

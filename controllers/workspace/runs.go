@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
 func nextNumber(status *v1alpha1.WorkspaceStatus) int64 {
@@ -84,7 +86,7 @@ func (r *reconciliation) vanished(name string, number int64) *v1alpha1.Run {
 
 // start creates the next Run. It has no owner until it has ended, because
 // a foreground deletion of the Workspace would otherwise stop it in mid-apply.
-func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
+func (r *reconciliation) start(ctx context.Context, f facts, d decision) (err error) {
 	if err := r.confirmRenewal(ctx, d.renewal); err != nil {
 		return err
 	}
@@ -122,7 +124,10 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
 	if was := status.RecordStore; was != nil && !equality.Semantic.DeepEqual(*was, r.ws.Spec.EffectiveRecordStore()) {
 		run.Spec.PreviousRecordStore = was
 	}
-	err := logIfDone(ctx, r.create(ctx, run), "started a Run", "run", run.Name, "type", d.start, "cause", d.cause)
+	if run.Spec.NamespaceUID, err = r.namespaceUID(ctx, f.appliedRun); err != nil {
+		return err
+	}
+	err = logIfDone(ctx, refusal.Name(r.Client.Create(ctx, run), "Run "+run.Name), "started a Run", "run", run.Name, "type", d.start, "cause", d.cause)
 	if apierrors.IsAlreadyExists(err) {
 		err = r.checkTaken(ctx, client.ObjectKeyFromObject(run))
 	}
@@ -134,6 +139,18 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) error {
 	return nil
 }
 
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+
+// namespaceUID takes the answer from an earlier Run, which may be nil, if that has it.
+func (r *reconciliation) namespaceUID(ctx context.Context, earlier *v1alpha1.Run) (types.UID, error) {
+	if earlier != nil && earlier.Spec.NamespaceUID != "" {
+		return earlier.Spec.NamespaceUID, nil
+	}
+	namespace := metadataOf("Namespace")
+	err := r.Reader.Get(ctx, client.ObjectKey{Name: r.ws.Namespace}, namespace)
+	return namespace.UID, err
+}
+
 // storeKey makes the Secret of a new fingerprint key. It has no owner, because
 // a destroy still needs it after a foreground deletion has swept the Workspace's dependents.
 func (r *reconciliation) storeKey(ctx context.Context, key secret.Key) error {
@@ -142,31 +159,8 @@ func (r *reconciliation) storeKey(ctx context.Context, key secret.Key) error {
 		Immutable:  new(true),
 		Data:       map[string][]byte{names.FingerprintKeyField: []byte(key.Reveal())},
 	}
-	return logIfDone(ctx, r.create(ctx, stored), "made a fingerprint key", "object", reference(kindSecret, stored.Name))
-}
-
-func (r *reconciliation) create(ctx context.Context, object client.Object) error {
-	err := r.Client.Create(ctx, object)
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return failure.Permanent(v1alpha1.ReasonNamespaceTerminating,
-			"namespace %s is being deleted, so no pod can start in it: destroy the resources with plain tofu, "+
-				"and next time delete Workspaces before their namespace", r.ws.Namespace)
-	}
-	return err
-}
-
-// checkTaken accepts a Run that an earlier reconciliation made. One left by an earlier Workspace of this name is cleared away once it has ended.
-func (r *reconciliation) checkTaken(ctx context.Context, key client.ObjectKey) error {
-	run := &v1alpha1.Run{}
-	if err := r.Reader.Get(ctx, key, run); err != nil || run.Spec.Workspace.UID == r.ws.UID {
-		return err
-	}
-	if run.Status.Phase.Ended() && run.Spec.Workspace.Name == r.ws.Name {
-		if err := r.prune(ctx, run); err != nil {
-			return err
-		}
-	}
-	return failure.New(v1alpha1.ReasonNameTaken, "Run %q belongs to an earlier Workspace: waiting for it to go", run.Name)
+	stored.Labels[v1alpha1.WorkspaceUIDLabel] = string(r.ws.UID)
+	return logIfDone(ctx, refusal.Name(r.Client.Create(ctx, stored), "Secret "+stored.Name), "made a fingerprint key", "object", reference(kindSecret, stored.Name))
 }
 
 // refuseOperation ends an operation that can have no Run.

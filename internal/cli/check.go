@@ -1,19 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/checkout"
@@ -77,50 +70,6 @@ func (a *app) checkCommand() *cobra.Command {
 		return exit(exitFailed, "found %d problem(s)", len(report.Problems))
 	}
 	return command
-}
-
-// configurationIn reads the one Workspace among the documents of a manifest. No path gives the zero configuration.
-func (a *app) configurationIn(path string) (config v1alpha1.Configuration, err error) {
-	if path == "" {
-		return config, nil
-	}
-	in := a.In
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return config, err
-		}
-		defer file.Close()
-		in = file
-	}
-	found, err := workspacesIn(in)
-	if err != nil {
-		return config, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(found) != 1 {
-		return config, fmt.Errorf("%s has %d Workspaces: give a manifest with exactly one", path, len(found))
-	}
-	return found[0].Spec.Configuration, nil
-}
-
-func workspacesIn(manifest io.Reader) (found []v1alpha1.Workspace, err error) {
-	documents := yamlstream.NewYAMLReader(bufio.NewReader(manifest))
-	for {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return found, nil
-		}
-		var kind metav1.TypeMeta
-		if err := cmp.Or(err, yaml.Unmarshal(document, &kind)); err != nil {
-			return nil, err
-		}
-		if kind.GroupVersionKind() == v1alpha1.GroupVersion.WithKind("Workspace") {
-			found = append(found, v1alpha1.Workspace{})
-			if err := yaml.UnmarshalStrict(document, &found[len(found)-1]); err != nil {
-				return nil, err
-			}
-		}
-	}
 }
 
 func drawReport(style text.Style, report *checkout.Report) string {

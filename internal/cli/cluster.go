@@ -12,6 +12,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,8 +28,11 @@ const fieldManager = "kubectl-silken"
 // cluster is a connection, with the namespace that kubectl would use.
 type cluster struct {
 	client.Client
+	watcher   client.WithWatch
 	core      coreclient.CoreV1Interface
 	namespace string
+	// selector, unless it is nil, narrows the lists of Workspaces.
+	selector labels.Selector
 }
 
 func (a *app) connect() (*cluster, error) {
@@ -46,7 +50,7 @@ func (a *app) connect() (*cluster, error) {
 	if err := errors.Join(authenticationv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	objects, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
+	objects, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +58,12 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{Client: objects, core: core, namespace: namespace}, nil
+	return &cluster{Client: objects, watcher: objects, core: core, namespace: namespace}, nil
 }
 
 // in is the same connection, for another namespace.
 func (c *cluster) in(namespace string) *cluster {
-	return &cluster{Client: c.Client, core: c.core, namespace: namespace}
+	return &cluster{Client: c.Client, watcher: c.watcher, core: c.core, namespace: namespace}
 }
 
 // HandleWarningHeader prints a warning from the API server, as kubectl does.
@@ -157,10 +161,14 @@ func (a *app) onWorkspace(run func(ctx context.Context, c *cluster, ws *v1alpha1
 }
 
 // survey reads the Workspace that is named, or else all those of the namespace or the cluster.
-func (a *app) survey(ctx context.Context, args []string, everywhere bool) (*cluster, []v1alpha1.Workspace, error) {
+func (a *app) survey(ctx context.Context, args []string, among *fleet) (*cluster, []v1alpha1.Workspace, error) {
+	selector, err := labels.Parse(among.selector)
+	if err != nil {
+		return nil, nil, exit(exitUsage, "--selector: %w", err)
+	}
 	if len(args) > 0 {
-		if everywhere {
-			return nil, nil, exit(exitUsage, "give a name or --all-namespaces, not both")
+		if *among != (fleet{}) {
+			return nil, nil, exit(exitUsage, "give a name, or --all-namespaces or --selector, not both")
 		}
 		c, ws, err := a.open(ctx, args[0])
 		if err != nil {
@@ -173,14 +181,28 @@ func (a *app) survey(ctx context.Context, args []string, everywhere bool) (*clus
 		return nil, nil, err
 	}
 	where := "namespace " + c.namespace
-	if everywhere {
+	if among.everywhere {
 		c.namespace, where = corev1.NamespaceAll, "any namespace"
 	}
+	c.selector = selector
 	workspaces, err := c.workspaces(ctx)
 	if err == nil && len(workspaces) == 0 {
 		fmt.Fprintf(a.ErrOut, "No Workspaces found in %s.\n", where)
 	}
 	return c, workspaces, err
+}
+
+// fleet is the flags that choose Workspaces when none is named.
+type fleet struct {
+	everywhere bool
+	selector   string
+}
+
+func addFleet(command *cobra.Command) *fleet {
+	f := &fleet{}
+	command.Flags().BoolVarP(&f.everywhere, "all-namespaces", "A", false, "Look in every namespace")
+	command.Flags().StringVarP(&f.selector, "selector", "l", "", "Only the Workspaces with these labels")
+	return f
 }
 
 func addAllNamespaces(command *cobra.Command) *bool {
@@ -189,7 +211,7 @@ func addAllNamespaces(command *cobra.Command) *bool {
 
 func (c *cluster) workspaces(ctx context.Context) ([]v1alpha1.Workspace, error) {
 	var list v1alpha1.WorkspaceList
-	err := c.List(ctx, &list, client.InNamespace(c.namespace))
+	err := c.List(ctx, &list, &client.ListOptions{Namespace: c.namespace, LabelSelector: c.selector})
 	return list.Items, c.explain(err)
 }
 

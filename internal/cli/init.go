@@ -25,6 +25,7 @@ func (a *app) initCommand() *cobra.Command {
 	var options checkout.DraftOptions
 	command.Flags().StringVar(&options.Name, "name", "", "The Workspace's name; the default is the directory's")
 	command.Flags().BoolVar(&options.Inline, "inline", false, "Embed the module even if it is in a git repository")
+	command.Flags().StringArrayVar(&options.BackendConfig, "backend-config", nil, "A setting of the module's backend as KEY=VALUE, or a file of them relative to DIR; may be repeated")
 	secrets := command.Flags().StringSlice("env-from", nil, "A Secret whose keys become the engine's environment; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := flags.addTo(&options.Base); err != nil {

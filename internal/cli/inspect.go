@@ -18,29 +18,36 @@ func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [NAME]",
 		Short: "Show a Workspace's revision, conditions, secrets and last runs, or a SecretRotation's steps and history, or list Workspaces",
-		Example: `  kubectl silken status -A
+		Example: `  kubectl silken status -A -l team=shop --watch
   kubectl silken status rotation/db-password
   kubectl apply -f db.yaml && kubectl silken status db --wait`,
 		Args: takes, ValidArgsFunction: a.completeEither,
 	}
-	o, everywhere := addOptions(command, "Show progress until it has settled, and exit with its result"), addAllNamespaces(command)
+	o, among := addOptions(command, "Show progress until it has settled, and exit with its result"), addFleet(command)
+	watching := command.Flags().BoolP("watch", "w", false, "After the list, print each Workspace whose row changes")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
 		if o.wait && len(args) == 0 {
 			return exit(exitUsage, "--wait needs the name of a Workspace, or rotation/NAME")
 		}
-		if len(args) > 0 && !*everywhere {
+		if *watching && len(args) > 0 {
+			return exit(exitUsage, "--watch follows a list, and takes no name: use --wait or --selector")
+		}
+		if len(args) > 0 && *among == (fleet{}) {
 			if of, name, _ := parseName(args[0], kindWorkspace, kindRotation); of == kindRotation {
 				return a.rotationStatus(ctx, name, o)
 			}
 		}
-		c, workspaces, err := a.survey(ctx, args, *everywhere)
+		c, workspaces, err := a.survey(ctx, args, among)
 		switch {
 		case err != nil:
 			return err
 		case len(args) == 0:
 			overview := view.NewOverview(workspaces)
-			return a.print(o.format, overview, func(style text.Style) string { return overview.Draw(style, time.Now(), *everywhere) })
+			if err := a.print(o.format, overview, func(style text.Style) string { return overview.Draw(style, time.Now(), among.everywhere) }); err != nil || !*watching {
+				return err
+			}
+			return a.watch(ctx, c, overview, o.format)
 		case !o.wait:
 			return a.printStatus(ctx, c, &workspaces[0], o.format)
 		}
@@ -99,10 +106,10 @@ func (a *app) treeCommand() *cobra.Command {
 		Short: "Show each Secret's way to its sinks, and the dependencies between Workspaces",
 		Args:  takes, ValidArgsFunction: a.complete("Workspace"),
 	}
-	f, everywhere := addFormat(command), addAllNamespaces(command)
+	f, among := addFormat(command), addFleet(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, only := command.Context(), ""
-		c, workspaces, err := a.survey(ctx, args, *everywhere)
+		c, workspaces, err := a.survey(ctx, args, among)
 		if err == nil && len(args) > 0 {
 			// Any other Workspace may depend on this one.
 			only = workspaces[0].Name
@@ -144,15 +151,15 @@ func (a *app) auditCommand() *cobra.Command {
 		Example: "  kubectl silken audit -A --exit-code",
 		Args:    takes, ValidArgsFunction: a.complete("Workspace"),
 	}
-	f, everywhere := addFormat(command), addAllNamespaces(command)
+	f, among := addFormat(command), addFleet(command)
 	strict := command.Flags().Bool("exit-code", false, "Exit with 3 if a state holds a secret, or has not been audited")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		_, workspaces, err := a.survey(command.Context(), args, *everywhere)
+		_, workspaces, err := a.survey(command.Context(), args, among)
 		if err != nil {
 			return err
 		}
 		audit := view.NewAudit(workspaces)
-		err = a.print(f, audit, func(style text.Style) string { return audit.Draw(style, *everywhere) })
+		err = a.print(f, audit, func(style text.Style) string { return audit.Draw(style, among.everywhere) })
 		if err == nil && *strict && audit.Count > 0 {
 			return exit(exitFailed, "state holds secrets")
 		}

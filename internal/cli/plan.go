@@ -81,7 +81,7 @@ func (c *cluster) lastPlan(ctx context.Context, ws *v1alpha1.Workspace) (*view.P
 }
 
 func (c *cluster) withText(ctx context.Context, plan *view.Plan) (_ *view.Plan, err error) {
-	if plan.Report != "" {
+	if plan.Changes = view.Changes(&plan.Plan); plan.Report != "" {
 		if plan.Text, err = c.attachment(ctx, plan.Report, v1alpha1.ReportPlan); err != nil {
 			return nil, err
 		}

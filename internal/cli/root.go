@@ -40,6 +40,9 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 		run := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			started = true
+			if command.GroupID == onThisMachine {
+				return unlessInterrupted(command.Context(), func() error { return run(command, args) })
+			}
 			return run(command, args)
 		}
 	}
@@ -54,6 +57,21 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 		err = exit(exitUsage, "%w\nSee '%s --help'.", err, command.CommandPath())
 	}
 	return a.report(err)
+}
+
+// onThisMachine is the group of the commands that read files and compute, which no context can stop.
+const onThisMachine = "Work with a module on this machine:"
+
+// unlessInterrupted leaves the work behind at Ctrl-C, for the process to end.
+func unlessInterrupted(ctx context.Context, work func() error) error {
+	ended := make(chan error, 1)
+	go func() { ended <- work() }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // report prints an error, and returns its exit code.
@@ -91,7 +109,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Operate:", a.runCommand(), a.approveCommand(), a.rotateCommand(), a.verifyCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
 	addGroup(root, "Recover:", a.rollbackCommand(), a.rewriteCommand(), a.unlockCommand(), a.acknowledgeCommand())
 	root.AddCommand(a.versionCommand())
-	addGroup(root, "Work with a module on this machine:", a.checkCommand(), a.initCommand(), a.exportCommand())
+	addGroup(root, onThisMachine, a.checkCommand(), a.initCommand(), a.exportCommand())
 	return root
 }
 

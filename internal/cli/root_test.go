@@ -23,6 +23,9 @@ func TestAMistakeOnTheCommandLineExitsWith2AndSaysWhatItIs(t *testing.T) {
 		"approve db p1 p2":                   `unexpected argument "p2"`,
 		"status -o wide":                     "use one of json, yaml",
 		"status --wait":                      "needs the name",
+		"status db -l a=b":                   "not both",
+		"status -l team=(":                   "--selector: ",
+		"status db --watch":                  "takes no name",
 		"audit db -A":                        "not both",
 		"history pod/db":                     "does not name a workspace",
 		"rotate workspace/db":                "does not name a secretrotation",
@@ -51,6 +54,7 @@ func TestAMistakeOnTheCommandLineExitsWith2AndSaysWhatItIs(t *testing.T) {
 func TestSomeCommandsNeedNoCluster(t *testing.T) {
 	for _, c := range []struct{ program, line, want string }{
 		{"kubectl-silken", "version -o json", `"apiVersion": "silken.dev/v1alpha1"`},
+		{"kubectl-silken", "version --client", "kubectl-silken "},
 		{"kubectl-silken", "completion zsh", "#compdef kubectl-silken"},
 		{"kubectl-silken", "run --help", "Those of kubectl"},
 		{"/bin/kubectl_complete-silken", "ack", "acknowledge\t"},

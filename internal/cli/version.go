@@ -17,6 +17,7 @@ var version string
 func (a *app) versionCommand() *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the plugin's version", Args: takes, ValidArgsFunction: cobra.NoFileCompletions}
 	f := addFormat(command)
+	command.Flags().Bool("client", true, "As for kubectl. The cluster is never asked")
 	command.RunE = func(*cobra.Command, []string) error {
 		built, _ := debug.ReadBuildInfo()
 		result := struct {

@@ -26,7 +26,7 @@ func openBackend(ctx context.Context, session *tofu.Session, run *v1alpha1.Run, 
 	if settings.State.S3 == nil {
 		err = useModuleBackend(ctx, session, &run.Spec, settings.Scratch, &finder.Clients)
 	} else if state.s3, err = backend.New(ctx, settings); err == nil {
-		finder.Clients.AWS, finder.Clients.S3, finder.Clients.KMSKeyID = state.s3.AWS(), state.s3.S3(), settings.State.S3.KMSKeyID
+		finder.Clients.AWS, finder.Clients.S3, finder.Clients.Protect = state.s3.AWS(), state.s3.S3(), state.s3.Protect
 		if settings.State.MovedFrom != nil {
 			err = finder.Move(ctx, state.s3)
 		}

@@ -32,7 +32,8 @@ func clearObstacles(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared,
 	if err != nil {
 		return err
 	}
-	work.record.Journal = journal
+	// Pushed onto no state, it gets a new lineage.
+	work.record.Journal, work.record.Lineage, work.record.Serial = journal, "", 0
 	if err := errors.Join(work.record.Save(ctx), work.state.Tag(ctx)); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,7 +59,13 @@ func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, given *runInput
 	}
 	// The kept copy has the lock file and the backend's override in it, so those count too.
 	fetched := stamp(given.key, config.Source, run.Spec.Revision, run.Spec.Artifact, config.Providers, session.Engine.Path, config.State.S3 != nil)
-	err = disk.fetch(fetched, func() error { return download(ctx, &run.Spec.Target, given.SourceAuth, disk, settings, report) })
+	err = disk.fetch(fetched, func() error {
+		auth, err := logIn(ctx, config.Source, given.SourceAuth, report)
+		if err != nil {
+			return err
+		}
+		return download(ctx, &run.Spec.Target, auth, disk, settings, report)
+	})
 	if report.Timings.Fetch = time.Since(began).Milliseconds(); err != nil {
 		return nil, err
 	}
@@ -78,7 +85,14 @@ func (r *Runner) prepare(ctx context.Context, run *v1alpha1.Run, given *runInput
 		return nil, err
 	}
 	initialized := stamp(given.key, run.Spec.Basis, state.declaration(), session.Engine.Version)
-	if err := initialize(ctx, session, disk, run.Spec.Cause, initialized, r.KeepWarm > 0); err != nil {
+	credentials := func() ([]string, error) {
+		auth, err := logIn(ctx, config.Source, given.SourceAuth, report)
+		if err != nil {
+			return nil, err
+		}
+		return source.EngineEnv(config.Source, auth, memory)
+	}
+	if err := initialize(ctx, session, disk, run.Spec.Cause, initialized, r.KeepWarm > 0, credentials); err != nil {
 		return nil, err
 	}
 	// Somebody may have applied while init ran.
@@ -92,6 +106,15 @@ func stamp(key secret.Key, inputs ...any) string {
 	return key.Fingerprint("stamp", secret.New(string(encoded)))
 }
 
+// logIn turns a GitHub App's key into a token. Only a step that downloads asks for one, so that a warm rotation needs no GitHub.
+func logIn(ctx context.Context, origin v1alpha1.Source, auth map[string]secret.Value, report *reporter) (_ map[string]secret.Value, err error) {
+	if origin.Git != nil {
+		auth, err = source.Git{URL: origin.Git.URL, Auth: auth}.LogIn(ctx)
+		report.redactor.Add(slices.Collect(maps.Values(auth))...)
+	}
+	return auth, err
+}
+
 func download(ctx context.Context, target *v1alpha1.Target, auth map[string]secret.Value, disk *workdir, settings backend.Settings, report *reporter) error {
 	origin := target.Configuration.Source
 	if target.Revision != "" {
@@ -99,7 +122,8 @@ func download(ctx context.Context, target *v1alpha1.Target, auth map[string]secr
 	}
 	switch {
 	case origin.Git != nil:
-		return source.Git{URL: origin.Git.URL, Ref: origin.Git.Ref, Auth: auth}.Fetch(ctx, target.Revision, disk.source(), settings.Scratch)
+		git := source.Git{URL: origin.Git.URL, Ref: origin.Git.Ref, Auth: auth, Submodules: origin.Git.RecurseSubmodules, LFS: origin.Git.LFS}
+		return git.Fetch(ctx, target.Revision, disk.source(), settings.Scratch)
 	case origin.OCI != nil:
 		return source.OCI{URL: origin.OCI.URL, Ref: origin.OCI.Ref, Insecure: origin.OCI.Insecure, Auth: auth}.Fetch(ctx, target.Revision, disk.source())
 	case target.Artifact != nil:
@@ -122,7 +146,7 @@ func enterModule(session *tofu.Session, config *v1alpha1.Configuration, auth map
 	return err
 }
 
-func initialize(ctx context.Context, session *tofu.Session, disk *workdir, cause v1alpha1.RunCause, stamp string, keep bool) error {
+func initialize(ctx context.Context, session *tofu.Session, disk *workdir, cause v1alpha1.RunCause, stamp string, keep bool, credentials func() ([]string, error)) error {
 	// One that came with the source must not pass for this Run's.
 	if err := os.RemoveAll(refusedState(session)); err != nil {
 		return fmt.Errorf("removing the module's errored.tfstate: %w", err)
@@ -132,7 +156,11 @@ func initialize(ctx context.Context, session *tofu.Session, disk *workdir, cause
 		disk.Init = ""
 	}
 	return disk.initialize(stamp, keep, func(downloads string) error {
-		if err := session.Init(ctx, downloads); err != nil {
+		env, err := credentials()
+		if err != nil {
+			return err
+		}
+		if err := session.Init(ctx, downloads, env...); err != nil {
 			return explain.Engine(v1alpha1.ReasonInitFailed, err)
 		}
 		return source.Confine(filepath.Join(disk.data(), "modules"))

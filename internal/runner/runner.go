@@ -16,6 +16,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/source"
 	"github.com/silken-operator/silken/internal/runner/delivery"
 	"github.com/silken-operator/silken/internal/runner/recovery"
 )
@@ -88,7 +89,7 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 			settleArtifact(ctx, &run.Spec, work, report, err == nil)
 		}
 	}
-	err = whyStopped(ctx, err, config)
+	err = whyStopped(ctx, source.ExplainLink(err), config)
 	// Nothing may outlive the engine: a provider could still be at work when the lock is released.
 	endOtherProcesses()
 	if err == nil || errors.Is(err, delivery.ErrHeld) || errors.Is(err, errTaken) {
@@ -169,5 +170,5 @@ func whyStopped(ctx context.Context, err error, config *v1alpha1.Configuration) 
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return failure.New(v1alpha1.ReasonTimedOut, "the run was stopped after %s: raise spec.timeout if it needs longer", config.Timeout.Duration)
 	}
-	return failure.New(v1alpha1.ReasonInterrupted, "the run was stopped because it was cancelled, or its pod was evicted or deleted")
+	return failure.New(v1alpha1.ReasonInterrupted, "the run was stopped because it, or its pod, was deleted or evicted")
 }

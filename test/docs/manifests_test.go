@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
@@ -37,7 +39,8 @@ func decodeStrictly(manifest string) error {
 		return err
 	}
 	_, _, err := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(manifest), nil, nil)
-	return err
+	asJSON, notYAML := yaml.YAMLToJSON([]byte(manifest))
+	return errors.Join(err, notYAML, v1alpha1.UnknownFields(asJSON))
 }
 
 func TestEveryManifestInTheDocsDecodesStrictly(t *testing.T) {

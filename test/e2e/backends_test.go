@@ -16,6 +16,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/test/faults"
+	"github.com/silken-operator/silken/test/probe"
 )
 
 func checkModuleBackendExample(s *scene, manifest string) {
@@ -119,5 +121,62 @@ func TestEncryptedStateMovedBetweenBucketsKeepsItsResourcesAndItsVersions(t *tes
 	s.must(err)
 	if len(left.Data) > 0 || len(listed.Contents) > 0 || s.inBucket(destination+".tflock") {
 		t.Errorf("the state or a lock was left behind, or the record: %q", left.Data)
+	}
+}
+
+func TestAStoreThatRefusesTagsAndChecksumsSaysWhatToSetAndThenKeepsTheState(t *testing.T) {
+	s := newScene(t)
+	password, ws := s.newPassword(), s.workspace("app", oneSink, passwordVar())
+	s.throughS3Proxy(ws).Fussy.Store(true)
+	ws.Spec.State.S3.Encrypt, ws.Spec.State.S3.SkipS3Checksum = new(true), new(true)
+	s.create(ws)
+	s.failing("app", v1alpha1.ReasonStateInvalid, "state.s3.skipObjectTags")
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.State.S3.SkipObjectTags = new(true) })
+	s.delivered("app", "var.password", 1)
+	s.holds("db", "value_wo", password)
+	s.requestRun("app")
+	s.ready("app")
+	s.isManaged("db")
+}
+
+func TestInAModulesOwnBackendADeadRunnersLockIsReleasedAndARefusedStateIsRescued(t *testing.T) {
+	s := newScene(t)
+	proxy := faults.StartS3(t)
+	backend := fmt.Sprintf(`
+terraform {
+  backend "s3" {
+    bucket                      = %q
+    key                         = %q
+    endpoints                   = { s3 = %q }
+    use_lockfile                = true
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
+  }
+}
+`, defaultBucket, s.stateKey("app"), proxy.URL)
+	ws := s.workspace("app", backend+labelled("first"))
+	ws.Spec.State, ws.Spec.Approval = &v1alpha1.State{FromModule: &v1alpha1.ModuleState{}}, v1alpha1.ApprovalManual
+	s.create(ws)
+	s.failing("app", v1alpha1.ReasonAwaitingApproval, "the module has no state in its s3 backend")
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Approval = v1alpha1.ApprovalAuto })
+	s.ready("app")
+
+	update, create := s.probe.HoldCancellable(probe.Read, "thing"), s.probe.Hold(probe.Create, "new")
+	s.editMainTF("app", backend+labelled("first")+plainObject("new", ""))
+	s.reached(update)
+	lock := s.lockID()
+	_, pod := s.atWork("app")
+	s.must(faults.KillContainer(t.Context(), pod))
+	s.reached(create)
+	refusal := proxy.Break(faults.Puts(".tfstate"), faults.Denied)
+	create.Release()
+	_, parts := s.rescuedState()
+	refusal.Mend()
+	s.rescueIsOver(parts)
+	s.releasedLock(lock)
+	s.wasCreated(1, "thing", "new")
+	if state := s.object(defaultBucket, s.stateKey("app")); !strings.Contains(state, s.probe.Value("new", "id")) {
+		t.Errorf("the state lacks the new object: %s", state)
 	}
 }

@@ -96,7 +96,7 @@ func TestADestroyInATerminatingNamespaceSaysWhyItCannotRun(t *testing.T) {
 	s.ready("app")
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
 	s.must(bed.kube.Delete(t.Context(), namespace))
-	s.failing("app", v1alpha1.ReasonNamespaceTerminating, s.namespace, "Retain")
+	s.failing("app", v1alpha1.ReasonNamespaceTerminating, "is being deleted", "Retain")
 	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.DeletionPolicy = v1alpha1.DeletionRetain })
 	s.gone(namespace)
 }

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -37,12 +39,13 @@ func (s *scene) stateWasWrittenBy(workspace, version string) {
 func TestOpenTofuIsInstalledWhereTheImagesDoesNotFit(t *testing.T) {
 	s := newScene(t)
 	password, ws := s.newPassword(), s.workspace("app", oneSink, passwordVar())
+	version := cmp.Or(os.Getenv("TOFU_VERSION"), "1.11.5")
 	ws.Spec.Runner = &v1alpha1.Runner{Image: "localhost/silken-old-engine:test"}
-	ws.Spec.Engine = &v1alpha1.Engine{Version: "~> 1.11", Mirror: s.mirrorWith("tofu", "1.11.5")}
+	ws.Spec.Engine = &v1alpha1.Engine{Version: "~> 1.11", Mirror: s.mirrorWith("tofu", version)}
 	s.create(ws)
 	s.delivered("app", "var.password", 1)
 	s.holds("db", "value_wo", password)
-	s.stateWasWrittenBy("app", "1.11.5")
+	s.stateWasWrittenBy("app", version)
 }
 
 func TestTerraformIsInstalledRotatesASinkDestroysAndLeavesTaggedState(t *testing.T) {
@@ -80,10 +83,33 @@ resource "probe_role" "made" {
 		t.Errorf("the ephemeral resource's sink had %d writes, want one of a password", writes)
 	}
 
-	s.must(bed.kube.Delete(t.Context(), ws))
+	// force-unlock is the one command that takes no variables.
+	s.upload(s.lockKey(), `{"ID": "left", "Who": "someone@laptop"}`)
+	s.inOneRun("app", func() { s.annotate("app", v1alpha1.UnlockAnnotation, "left") }, func() { s.must(bed.kube.Delete(t.Context(), ws)) })
 	s.gone(ws)
+	s.isUnlocked()
 	if s.probe.Exists("db") || s.probe.Exists("made") {
 		t.Error("a resource was not destroyed")
 	}
 	s.hasTags(s.stateKey("app"), "app", tags)
+}
+
+// It needs OpenTofu 1.12, and so runs only if TOFU_VERSION is set.
+func TestASinkThatIsNeverDestroyedIsRotatedByReplacementAndLeftByTheDestroy(t *testing.T) {
+	s := newScene(t)
+	s.newPassword()
+	ws := s.workspace("app", strings.NewReplacer("probe_secret", "probe_replaced", "version = 1", "version = 1\n  lifecycle { destroy = false }").Replace(oneSink), passwordVar())
+	ws.Spec.DeletionPolicy = v1alpha1.DeletionDestroy
+	s.create(ws)
+	s.delivered("app", "var.password", 1)
+	password := s.newPassword()
+	s.delivered("app", "var.password", 2)
+	s.holds("db", "value_wo", password)
+	s.wasWritten("db", 2)
+
+	s.must(bed.kube.Delete(t.Context(), ws))
+	s.gone(ws)
+	if !s.probe.Exists("db") {
+		t.Error("the object was destroyed")
+	}
 }

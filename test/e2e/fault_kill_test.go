@@ -166,6 +166,45 @@ func TestCreatesThatAKilledEngineDidNotSaveAreRepeatedOnlyOnceAcknowledged(t *te
 	s.isManaged("done", "cut", "later")
 }
 
+func TestACreateInWhichTheProviderCrashedIsAbandonedAloudOrBlocksTheDestroy(t *testing.T) {
+	s := newScene(t)
+	crashIn := func(gate *probe.Gate, address string) {
+		s.reached(gate)
+		s.journalHas(address)
+		run, pod := s.atWork("app")
+		s.must(faults.KillProcess(t.Context(), pod, "terraform-provi"))
+		s.runEndsWith(run, v1alpha1.ReasonEngineKilled)
+		s.failing("app", v1alpha1.ReasonCreatesUnsaved, address)
+		gate.Release()
+	}
+	first, second := s.probe.Hold(probe.Create, "first"), s.probe.Hold(probe.Create, "second")
+	ws := s.workspace("app", plainObject("kept", "")+plainObject("first", "probe_secret.kept"))
+	ws.Spec.DeletionPolicy = v1alpha1.DeletionDestroy
+	s.create(ws)
+	crashIn(first, "probe_secret.first")
+	s.editMainTF("app", plainObject("kept", ""))
+	if note := s.event("app", "CreatesAbandoned"); !strings.Contains(note, "probe_secret.first") {
+		t.Errorf("the event says %q", note)
+	}
+	s.ready("app")
+
+	s.editMainTF("app", plainObject("kept", "")+plainObject("second", ""))
+	crashIn(second, "probe_secret.second")
+	s.must(bed.kube.Delete(t.Context(), ws))
+	unsaved := s.failing("app", v1alpha1.ReasonCreatesUnsaved, "probe_secret.second", "Retain")
+	unsaved = s.await(unsaved.Name, "past a refused destroy", func(ws *v1alpha1.Workspace, _ metav1.Condition) bool {
+		return ws.Status.LastRun.Type == v1alpha1.RunDestroy
+	})
+	if !s.probe.Exists("kept") {
+		t.Fatal("the destroy went ahead")
+	}
+	s.annotate("app", v1alpha1.AcknowledgeAnnotation, unsaved.Status.Unsaved.ID)
+	s.gone(ws)
+	if s.wasCreated(1, "kept", "first", "second"); s.probe.Exists("kept") {
+		t.Error("the acknowledged destroy left the object")
+	}
+}
+
 func TestARotationThatIsKilledWhileReplacingItsSinkIsRetriedWithTheSameValue(t *testing.T) {
 	s := newScene(t)
 	old := s.newPassword()

@@ -143,3 +143,24 @@ func TestARescuedStateNeverOverwritesAnotherAndCanBePushedByHand(t *testing.T) {
 	s.wasCreated(1, "thing", "new")
 	s.isManaged("thing", "new")
 }
+
+func TestARescueThatAQuotaRefusesKeepsItsPodAndLaterReplacesADeletedState(t *testing.T) {
+	s := newScene(t)
+	ws := s.workspace("app", labelled("first"))
+	proxy := s.throughS3Proxy(ws)
+	s.create(ws)
+	s.ready("app")
+	s.kubectl("", "create", "quota", "few", "--hard=secrets=1")
+	s.kubectl("", "wait", "quota/few", "--for=jsonpath={.status.hard.secrets}=1")
+	refusal := proxy.Break(faults.Puts(".tfstate"), faults.Denied)
+	s.editMainTF("app", labelled("first")+plainObject("new", ""))
+	s.failing("app", v1alpha1.ReasonStateUnavailable, "the only copy is", "few")
+
+	s.kubectl("", "delete", "quota", "few")
+	_, parts := s.rescuedState()
+	s.removeObject(s.stateKey("app"))
+	refusal.Mend()
+	s.rescueIsOver(parts)
+	s.wasCreated(1, "thing", "new")
+	s.isManaged("thing", "new")
+}

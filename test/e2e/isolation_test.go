@@ -122,6 +122,8 @@ func TestNoSourceReachesTheFilesOfTheRunnerOrTheOperator(t *testing.T) {
 	repository := gitserver.Start(t, bed.ip)
 	repository.Commit("main", map[string]string{"main.tf": `output "release" { value = file("release") }`})
 	repository.Symlink("main", "release", "/etc/os-release")
+	repository.Commit("untouched", saying("a"))
+	repository.Symlink("untouched", "release", "/etc/os-release")
 	from := func(name string, source v1alpha1.Source) *v1alpha1.Workspace {
 		ws := s.workspace(name, "")
 		ws.Spec.Source = source
@@ -140,8 +142,10 @@ func TestNoSourceReachesTheFilesOfTheRunnerOrTheOperator(t *testing.T) {
 	varFile := s.workspace("varfile", "")
 	varFile.Spec.VarFiles = []string{"../../../../../etc/os-release"}
 	s.create(from("symlink", v1alpha1.Source{Git: &v1alpha1.GitSource{URL: repository.URL}}), varFile)
-	s.failing("symlink", v1alpha1.ReasonSourceInvalid, `symbolic link "release"`)
+	s.failing("symlink", v1alpha1.ReasonSourceInvalid, "leads outside the source", "release")
 	s.failing("varfile", v1alpha1.ReasonSourceInvalid, "inside the source")
+	s.edit("symlink", func(ws *v1alpha1.Workspace) { ws.Spec.Source.Git.Ref = "untouched" })
+	s.ready("symlink")
 }
 
 func TestUsersTextStaysTextInTheStatesKeyAndTags(t *testing.T) {
@@ -150,10 +154,11 @@ func TestUsersTextStaysTextInTheStatesKeyAndTags(t *testing.T) {
 	key, tag := s.namespace+`/${upper("a")} %{b}.tfstate`, "a=b c+d@é/f:g"
 	ws := s.workspace("app", oneSink, passwordVar())
 	ws.Spec.State = &v1alpha1.State{S3: &v1alpha1.S3State{Key: key, StateTags: v1alpha1.ObjectTags{"cost center": "${upper(1)}"}}}
+	if err := bed.kube.Create(t.Context(), ws); !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "S3 allows") {
+		t.Fatalf("a tag that S3 would refuse gives %v", err)
+	}
+	ws.Spec.State.S3.StateTags["cost center"] = v1alpha1.TagValue(tag)
 	s.create(ws)
-	s.failing("app", v1alpha1.ReasonStateInvalid, `tag "cost center"`, "S3 allows")
-
-	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.State.S3.StateTags["cost center"] = v1alpha1.TagValue(tag) })
 	s.ready("app")
 	tagging, err := bed.s3.GetObjectTagging(t.Context(), &s3.GetObjectTaggingInput{Bucket: aws.String(defaultBucket), Key: &key})
 	s.must(err)

@@ -29,6 +29,7 @@ output "hidden" {
   sensitive = true
 }`)
 	ws.Spec.WriteOutputsToSecret = outputsTo("out")
+	ws.Spec.WriteOutputsToSecret.Labels, ws.Spec.WriteOutputsToSecret.Annotations = map[string]string{"team": "a"}, map[string]string{"reload": "yes"}
 	s.create(ws)
 	s.failing("app", v1alpha1.ReasonOutputsRefused, `"out"`)
 	s.hasData("out", theirs)
@@ -38,11 +39,23 @@ output "hidden" {
 	s.ready("app")
 	s.hasData("out", map[string]string{"text": "a \"b\"\n", "number": "1.5", "flag": "true", "object": `{"list":[1,"x"]}`, "hidden": "sensitive"})
 
-	s.editMainTF("app", labelled("first")+`
+	marks := func() string {
+		return s.kubectl("", "get", "secret/out", "--output=jsonpath={.metadata.labels.team},{.metadata.annotations.reload},{.metadata.annotations.theirs}")
+	}
+	s.kubectl("", "annotate", "secret/out", "theirs=kept")
+	before := marks()
+
+	s.edit("app", func(ws *v1alpha1.Workspace) {
+		ws.Spec.WriteOutputsToSecret.Annotations = nil
+		ws.Spec.Source.Inline["main.tf"] = labelled("first") + `
 output "text" { value = "changed" }
-output "number" { value = null }`)
+output "number" { value = null }`
+	})
 	ws = s.ready("app")
 	s.hasData("out", map[string]string{"text": "changed"})
+	if after := marks(); before != "a,yes,kept" || after != "a,,kept" {
+		t.Errorf("the label and annotations were %s, and are %s", before, after)
+	}
 
 	// An apply would undo this.
 	s.probe.Set("thing", "label", "drifted")

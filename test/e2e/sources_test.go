@@ -57,14 +57,40 @@ func (s *scene) saysAt(revision, word string) {
 	s.hasData("outputs", map[string]string{"word": word})
 }
 
-func TestAnOCITagIsFollowed(t *testing.T) {
+func TestAnOCITagIsFollowedInARealRegistry(t *testing.T) {
 	s := newScene(t)
-	server := registry.Start(t, bed.ip)
-	s.createFromSource(v1alpha1.Source{OCI: &v1alpha1.OCISource{URL: server.URL, Ref: "stable", Insecure: true}})
+	password := canary()
+	server := registry.StartReal(t, bed.ip, "deploy", password)
+	s.putSecret("registry", map[string]string{"username": "deploy", "password": password})
+	s.createFromSource(v1alpha1.Source{OCI: &v1alpha1.OCISource{URL: server.URL, Ref: "stable", Insecure: true, SecretRef: &v1alpha1.LocalReference{Name: "registry"}}})
 	s.failing("app", v1alpha1.ReasonRefNotFound, `tag "stable"`, server.URL)
 	s.saysAt(server.Push("stable", registry.TarGz(t, saying("first"))), "first")
 	s.saysAt(server.Push("stable", registry.Zip(t, saying("second"))), "second")
 	s.hasHistory("Apply Change Succeeded", "Apply Change Succeeded")
+}
+
+func TestASubmoduleAnLFSFileAndARegistryModuleAllComeWithTheRepositorysToken(t *testing.T) {
+	s := newScene(t)
+	repo, token := gitserver.StartTLS(t, bed.ip), canary()
+	repo.RequireBearerToken(token)
+	repo.Commit("published", saying("registry"))
+	for path, answer := range map[string]string{
+		"/.well-known/terraform.json": `{"modules.v1": "/modules/"}`, "/modules/acme/m/null/versions": `{"modules": [{"versions": [{"version": "1.0.0"}]}]}`,
+		"/modules/acme/m/null/1.0.0/download": fmt.Sprintf(`{"location": "git::%s?ref=published"}`, repo.URL),
+	} {
+		repo.Mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, answer)
+		})
+	}
+	repo.Commit("main", map[string]string{".gitattributes": gitserver.LFSAttributes, "word.bin": repo.StoreLarge("large"), "main.tf": fmt.Sprintf(`
+module "near" { source = "./shared" }
+module "far" { source = "%s/acme/m/null" }
+output "word" { value = "${module.near.word} ${file("word.bin")} ${module.far.word}" }`, strings.Split(repo.URL, "/")[2])})
+	commit := repo.Submodule("main", "shared", "../repo.git", repo.Commit("shared", saying("submodule")))
+	s.putSecret("git", map[string]string{"bearerToken": token, "ca.crt": repo.CA})
+	s.createFromSource(v1alpha1.Source{Git: &v1alpha1.GitSource{URL: repo.URL, SecretRef: &v1alpha1.LocalReference{Name: "git"}, RecurseSubmodules: true, LFS: true}})
+	s.saysAt(commit, "submodule large registry")
 }
 
 func checkOCIExample(s *scene, manifest string) {
@@ -160,7 +186,7 @@ func TestAnEditOfAConfigMapSourceIsApplied(t *testing.T) {
 	s.hasData("outputs", map[string]string{"word": "second"})
 }
 
-func TestGitOverSSHChecksTheHostAndFetchesANestedModule(t *testing.T) {
+func TestGitOverSSHChecksTheHostAndFetchesANestedModuleAsAnyUser(t *testing.T) {
 	s := newScene(t)
 	root, nested := gitserver.Start(t, bed.ip), saying("over SSH")
 	access, stranger := root.ServeSSH(), root.ServeSSH()
@@ -174,15 +200,20 @@ func TestGitOverSSHChecksTheHostAndFetchesANestedModule(t *testing.T) {
 	s.createFromSource(v1alpha1.Source{Git: &v1alpha1.GitSource{URL: access.URL, SecretRef: &v1alpha1.LocalReference{Name: "git"}}})
 	s.failing("app", v1alpha1.ReasonSourceUnavailable, "known_hosts")
 
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Runner = &v1alpha1.Runner{RunAsUser: 1000650000} })
 	s.putSecret("git", map[string]string{"known_hosts": access.KnownHosts})
 	s.saysAt(commit, "over SSH")
+	if user := *s.onlyPod().Spec.SecurityContext.RunAsUser; user != 1000650000 {
+		t.Errorf("the runner was user %d", user)
+	}
 }
 
 // Only the nested module needs the provider, so the lock file's refusal shows that it was downloaded.
-func TestALockFileGuardsTheProviderOfANestedModuleFetchedOverHTTPS(t *testing.T) {
+func TestALockFileGuardsTheProviderOfANestedModuleFetchedByAGitHubApp(t *testing.T) {
 	s := newScene(t)
-	repo, token := gitserver.StartTLS(t, bed.ip), canary()
-	repo.RequireBearerToken(token)
+	repo := gitserver.StartTLS(t, bed.ip)
+	app := repo.RequireApp()
+	watchFor(app.Token)
 	repo.Commit("nested", map[string]string{"main.tf": providerFile + labelled("never")})
 	repo.Commit("main", map[string]string{
 		"main.tf": fmt.Sprintf(`module "m" { source = "git::%s?ref=nested" }`, repo.URL),
@@ -191,7 +222,7 @@ func TestALockFileGuardsTheProviderOfANestedModuleFetchedOverHTTPS(t *testing.T)
   hashes  = ["h1:%s="]
 }`, strings.Repeat("A", 43)),
 	})
-	s.putSecret("git", map[string]string{"bearerToken": token, "ca.crt": repo.CA})
+	s.putSecret("git", app.Secret)
 	s.createFromSource(v1alpha1.Source{Git: &v1alpha1.GitSource{URL: repo.URL, SecretRef: &v1alpha1.LocalReference{Name: "git"}}})
 	s.failing("app", v1alpha1.ReasonInitFailed, "silken.test/silken/probe", "checksums")
 	s.holds("thing", "label", "")

@@ -26,6 +26,9 @@ type S3 struct {
 
 	upstream http.Handler
 
+	// Fussy has it refuse tags as Cloudflare R2 does, checksums as older stores do, and uploads that do not ask for encryption.
+	Fussy atomic.Bool
+
 	mu    sync.Mutex
 	rules []*Rule
 }
@@ -132,6 +135,9 @@ func (s *S3) strike(r *http.Request) *Rule {
 }
 
 func (s *S3) serve(w http.ResponseWriter, r *http.Request) {
+	if s.Fussy.Load() && fuss(w, r) {
+		return
+	}
 	rule := s.strike(r)
 	if rule == nil {
 		s.upstream.ServeHTTP(w, r)
@@ -148,6 +154,20 @@ func (s *S3) serve(w http.ResponseWriter, r *http.Request) {
 		s.upstream.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)
 	}
+}
+
+func fuss(w http.ResponseWriter, r *http.Request) (refused bool) {
+	for _, header := range []string{"x-amz-tagging", "x-amz-sdk-checksum-algorithm", "x-amz-checksum-crc32", "x-amz-checksum-sha256"} {
+		if r.Header.Values(header) != nil {
+			refuse(w, r, http.StatusNotImplemented, "NotImplemented", "Header '"+header+"' not implemented")
+			return true
+		}
+	}
+	if r.URL.Query().Has("tagging") || (r.Method == http.MethodPut && r.Header.Get("x-amz-server-side-encryption") != "AES256") {
+		refuse(w, r, http.StatusBadRequest, "InvalidArgument", "The bucket's policy refuses this request")
+		return true
+	}
+	return false
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, status int, code, message string) {

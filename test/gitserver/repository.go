@@ -26,6 +26,13 @@ func (s *Server) Symlink(branch, name, target string) string {
 	return s.commit(branch, change("120000", name, target))
 }
 
+// Submodule adds a commit with a submodule, which is the only one that its .gitmodules has, and returns its ID.
+func (s *Server) Submodule(branch, path, url, commit string) string {
+	s.t.Helper()
+	modules := fmt.Sprintf("[submodule \"the.one\"]\n\tpath = %s\n\turl = %s\n", path, url)
+	return s.commit(branch, change("100644", ".gitmodules", modules)+fmt.Sprintf("M 160000 %s %s\n", commit, strconv.Quote(path)))
+}
+
 // Tag puts an annotated tag on a commit, moving the tag if it exists.
 func (s *Server) Tag(name, commit string) {
 	s.t.Helper()

@@ -26,6 +26,8 @@ type Server struct {
 	CA string
 	// Dir is the bare repository.
 	Dir string
+	// Mux takes requests that are not git's own, once they are admitted.
+	Mux *http.ServeMux
 
 	t        testing.TB
 	listenIP string
@@ -33,6 +35,7 @@ type Server struct {
 	mu       sync.Mutex
 	required string
 	requests []Request
+	large    map[string]string
 }
 
 // Request is an HTTP request that the server received, whether or not it was admitted.
@@ -82,7 +85,7 @@ func (s *Server) admit(r *http.Request) bool {
 func start(t testing.TB, listenIP string, secure bool) *Server {
 	t.Helper()
 	root := t.TempDir()
-	s := &Server{Dir: filepath.Join(root, "repo.git"), t: t, listenIP: listenIP}
+	s := &Server{Dir: filepath.Join(root, "repo.git"), Mux: http.NewServeMux(), t: t, listenIP: listenIP}
 	s.check(os.Mkdir(s.Dir, 0o755))
 	s.Git("", "init", "--quiet", "--bare", "--template=", "--initial-branch=main")
 
@@ -96,6 +99,10 @@ func start(t testing.TB, listenIP string, secure bool) *Server {
 		if !s.admit(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		if _, pattern := s.Mux.Handler(r); pattern != "" {
+			s.Mux.ServeHTTP(w, r)
 			return
 		}
 		backend.ServeHTTP(w, r)

@@ -114,6 +114,23 @@ func TestValuesReachTheManager(t *testing.T) {
 	}}, pod.Affinity)
 }
 
+func TestTheManagerTakesAUserAProxyAndACABundle(t *testing.T) {
+	pod := managerPod(t, chart(t, "--set-json", `podSecurityContext={"runAsUser":1000650000},runner.runAsUser=1000660000`,
+		"--set-json", `env=[{"name":"HTTPS_PROXY","value":"http://proxy:3128"}],volumes=[{"name":"ca","configMap":{"name":"ca"}}],volumeMounts=[{"name":"ca","mountPath":"/mnt/ca"}]`,
+		"--set", "defaultState.s3.skipS3Checksum=true,defaultState.s3.skipObjectTags=true,defaultState.s3.encrypt=true")).Spec
+	manager := pod.Containers[0]
+	equal(t, "user", []any{int64(1000650000), true}, []any{*pod.SecurityContext.RunAsUser, *pod.SecurityContext.RunAsNonRoot})
+	equal(t, "proxy", corev1.EnvVar{Name: "HTTPS_PROXY", Value: "http://proxy:3128"}, manager.Env[len(manager.Env)-1])
+	equal(t, "bundle", []string{"ca", "/mnt/ca"}, []string{pod.Volumes[1].ConfigMap.Name, manager.VolumeMounts[1].MountPath})
+	for _, arg := range []string{
+		`--runner-defaults={"runAsUser":1000660000}`, "--default-state-skip-s3-checksum=true", "--default-state-skip-object-tags=true", "--default-state-encrypt=true",
+	} {
+		if !slices.Contains(manager.Args, arg) {
+			t.Errorf("the arguments %q lack %s", manager.Args, arg)
+		}
+	}
+}
+
 func TestRunnersUseTheManagersImageByDefault(t *testing.T) {
 	manager := managerPod(t, chart(t)).Spec.Containers[0]
 	if !slices.Contains(manager.Args, "--runner-image="+manager.Image) {

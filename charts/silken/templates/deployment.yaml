@@ -33,10 +33,8 @@ spec:
           labelSelector:
             matchLabels: {{- include "silken.selector" . | nindent 14 }}
         {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{- mergeOverwrite $restricted (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: manager
           image: {{ include "silken.image" . | quote }}
@@ -66,7 +64,7 @@ spec:
             {{- end }}
             {{- range $setting, $value := .Values.defaultState.s3 }}
             {{- with $value }}
-            - {{ printf "--default-state-%s=%v" (kebabcase $setting) . | quote }}
+            - {{ printf "--default-state-%s=%v" (regexReplaceAll "[A-Z]" $setting "-${0}" | lower) . | quote }}
             {{- end }}
             {{- end }}
             {{- with .Values.namespaces }}
@@ -93,6 +91,9 @@ spec:
             # As many MB as the limit has MiB, which leaves 5% for git and /tmp.
             - name: GOMEMLIMIT
               value: $(MEMORY_LIMIT_MIB)000000
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           {{- with .Values.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -127,6 +128,9 @@ spec:
               mountPath: /etc/silken/metrics
               readOnly: true
             {{- end }}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir:
@@ -138,4 +142,7 @@ spec:
             secretName: {{ quote . }}
             # Naming the keys makes a Secret that lacks one stop the pod, where it would otherwise sign its own.
             items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]
+        {{- end }}
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -1546,7 +1546,9 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration, such as 2m
-                          rule: duration(self) >= duration('0s')
+                          rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                            || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$')
+                            && duration(self) >= duration('0s'))
                       labels:
                         additionalProperties:
                           type: string
@@ -1607,6 +1609,14 @@ spec:
                             - message: must be quantities, such as 500m or 1Gi
                               rule: self.all(k, type(self[k]) == int || isQuantity(self[k]))
                         type: object
+                      runAsUser:
+                        description: RunAsUser is the pod's user and group. The default
+                          is 65532 or, in a cluster that refuses that, the cluster's
+                          choice.
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
                       tolerations:
                         description: Tolerations are the pod's tolerations.
                         items:
@@ -2033,6 +2043,15 @@ spec:
                       git:
                         description: Git is a repository that holds the module.
                         properties:
+                          lfs:
+                            description: LFS fetches the files that are kept in Git
+                              LFS. Without it, the module sees their pointers.
+                            type: boolean
+                          recurseSubmodules:
+                            description: |-
+                              RecurseSubmodules fetches submodules too, each at the commit that is recorded for it.
+                              Those on the repository's host are reached as it is, with its credentials.
+                            type: boolean
                           ref:
                             description: Ref is a branch, a tag or a full commit hash.
                               The default is the repository's default branch.
@@ -2042,7 +2061,8 @@ spec:
                           secretRef:
                             description: |-
                               SecretRef names a Secret with credentials: username and password, or bearerToken, and optionally ca.crt
-                              for HTTPS; identity and known_hosts for SSH.
+                              for HTTPS; identity and known_hosts for SSH; githubAppID, githubAppPrivateKey, githubAppInstallationID or
+                              githubAppInstallationOwner, and optionally githubAppBaseURL for a GitHub App.
                             properties:
                               name:
                                 description: Name of the object.
@@ -2082,7 +2102,9 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration of at least 1s, such as 1m
-                          rule: duration(self) >= duration('1s')
+                          rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                            || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$')
+                            && duration(self) >= duration('1s'))
                       oci:
                         description: OCI is an artifact that holds the module.
                         properties:
@@ -2283,9 +2305,13 @@ spec:
                           bucket:
                             description: |-
                               Bucket holds the state. If it is left out or is the operator's default bucket,
-                              the operator's region, endpoint and usePathStyle fill in for those left out here.
+                              the operator's settings for that bucket fill in for those left out here.
                             pattern: ^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$
                             type: string
+                          encrypt:
+                            description: Encrypt asks the store to encrypt each object
+                              with its own key (SSE-S3), as some bucket policies require.
+                            type: boolean
                           endpoint:
                             description: Endpoint is the URL of an S3-compatible store.
                             maxLength: 2048
@@ -2326,6 +2352,10 @@ spec:
                             - message: 'tag keys beginning with silken.dev/ or aws:
                                 are reserved'
                               rule: self.all(k, !k.startsWith('silken.dev/') && !k.startsWith('aws:'))
+                            - message: 'in a tag, S3 allows only letters, digits,
+                                spaces and _ . : / = + - @'
+                              rule: self.all(k, k.matches(r'^[\pL\pZ\pN_.:/=+@-]*$')
+                                && self[k].matches(r'^[\pL\pZ\pN_.:/=+@-]*$'))
                           region:
                             description: Region of the bucket. The default is AWS_REGION
                               in the run's environment.
@@ -2345,6 +2375,15 @@ spec:
                             required:
                             - name
                             type: object
+                          skipObjectTags:
+                            description: |-
+                              SkipObjectTags writes no tags and reads none, for a store that refuses them, such as Cloudflare R2.
+                              Only the record then says whose the state is.
+                            type: boolean
+                          skipS3Checksum:
+                            description: SkipS3Checksum sends no checksum headers,
+                              for a store that refuses them.
+                            type: boolean
                           stateTags:
                             additionalProperties:
                               description: TagValue is the value of an S3 object tag.
@@ -2360,11 +2399,22 @@ spec:
                             - message: 'tag keys beginning with silken.dev/ or aws:
                                 are reserved'
                               rule: self.all(k, !k.startsWith('silken.dev/') && !k.startsWith('aws:'))
+                            - message: 'in a tag, S3 allows only letters, digits,
+                                spaces and _ . : / = + - @'
+                              rule: self.all(k, k.matches(r'^[\pL\pZ\pN_.:/=+@-]*$')
+                                && self[k].matches(r'^[\pL\pZ\pN_.:/=+@-]*$'))
                           usePathStyle:
                             description: UsePathStyle puts the bucket in the URL's
                               path, as most compatible stores need.
                             type: boolean
                         type: object
+                        x-kubernetes-validations:
+                        - message: 'skipObjectTags leaves out stateTags and lockTags:
+                            remove one or the other'
+                          rule: '!(has(self.skipObjectTags) && self.skipObjectTags
+                            && (has(self.stateTags) || has(self.lockTags)))'
+                        - message: kmsKeyID encrypts, so encrypt cannot be false
+                          rule: '!(has(self.encrypt) && !self.encrypt && has(self.kmsKeyID))'
                     type: object
                     x-kubernetes-validations:
                     - message: set s3 or fromModule, not both
@@ -2404,7 +2454,9 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s, such as 30m
-                      rule: duration(self) >= duration('1s')
+                      rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                        || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') &&
+                        duration(self) >= duration('1s'))
                   varFiles:
                     description: |-
                       VarFiles are variable files in the source, relative to source.path.
@@ -2517,7 +2569,9 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a duration of at least 1s, such as 8h
-                            rule: duration(self) >= duration('1s')
+                            rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                              || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$')
+                              && duration(self) >= duration('1s'))
                         holdRotations:
                           description: HoldRotations makes the window count for rotations
                             too. By default they go ahead at any time.
@@ -2553,6 +2607,17 @@ spec:
                       WriteOutputsToSecret names a Secret that Silken makes and fills with the root module's outputs:
                       strings as they are, other values as JSON. Null outputs are left out.
                     properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are put on the Secret, for a reloader
+                          or a replicator.
+                        maxProperties: 50
+                        type: object
+                        x-kubernetes-validations:
+                        - message: annotations beginning with silken.dev/ are Silken's
+                            own
+                          rule: self.all(k, !k.startsWith('silken.dev/'))
                       keys:
                         description: Keys selects and renames outputs. The default
                           is every output, under its own name.
@@ -2578,6 +2643,18 @@ spec:
                         x-kubernetes-list-map-keys:
                         - key
                         x-kubernetes-list-type: map
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels are put on the Secret, beside Silken's
+                          own.
+                        maxProperties: 50
+                        type: object
+                        x-kubernetes-validations:
+                        - message: app.kubernetes.io/managed-by, app.kubernetes.io/component
+                            and labels beginning with silken.dev/ are Silken's own
+                          rule: self.all(k, !k.startsWith('silken.dev/') && !(k in
+                            ['app.kubernetes.io/managed-by', 'app.kubernetes.io/component']))
                       name:
                         description: Name of the object.
                         maxLength: 253
@@ -2643,6 +2720,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
+              namespaceUID:
+                description: NamespaceUID shows a cluster to be the same one after
+                  its name, or the CA certificate that stands for that, has changed.
+                type: string
               number:
                 description: Number of the Run. Runs of a Workspace count from 1.
                 format: int64
@@ -3126,6 +3207,23 @@ spec:
               plan:
                 description: Plan counts the changes of the last plan.
                 properties:
+                  actions:
+                    description: Actions has what is done to each of addresses, in
+                      the same order.
+                    items:
+                      description: PlannedAction is what a plan does to a resource
+                        instance or an output.
+                      enum:
+                      - create
+                      - update
+                      - replace
+                      - delete
+                      - forget
+                      - import
+                      - move
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   add:
                     description: Add is the number of resources to create.
                     format: int32

@@ -229,20 +229,24 @@ spec:
                     2048)))'
               interval:
                 description: Interval is the time from one rotation to the next, such
-                  as 720h.
+                  as 30d.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration of at least 1s, such as 720h
-                  rule: duration(self) >= duration('1s')
+                - message: must be a duration of at least 1s, such as 30d
+                  rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                    || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self)
+                    >= duration('1s'))
               maxAge:
                 description: MaxAge flags a value that has gone unchanged for longer
                   than this.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration of at least 1s, such as 2160h
-                  rule: duration(self) >= duration('1s')
+                - message: must be a duration of at least 1s, such as 90d
+                  rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                    || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self)
+                    >= duration('1s'))
               previousKey:
                 description: PreviousKey is another key of the Secret that keeps the
                   value last replaced by a generated one.
@@ -346,7 +350,9 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 0s, such as 10m
-                  rule: duration(self) >= duration('0s')
+                  rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                    || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self)
+                    >= duration('0s'))
               rollbackAfter:
                 description: |-
                   RollbackAfter is how long delivery, the check or the rollout may each take. A rotation that overruns it, or whose check or
@@ -355,7 +361,9 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 1s, such as 15m
-                  rule: duration(self) >= duration('1s')
+                  rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                    || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self)
+                    >= duration('1s'))
               schedule:
                 description: Schedule is a five-field cron expression, or a name such
                   as @monthly. Missed times collapse into one rotation.
@@ -517,7 +525,9 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s, such as 1h
-                      rule: duration(self) >= duration('1s')
+                      rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                        || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') &&
+                        duration(self) >= duration('1s'))
                   podTemplateRef:
                     description: |-
                       PodTemplateRef names a PodTemplate that is written as the application is: wherever it names the live Secret,
@@ -539,7 +549,9 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s, such as 2m
-                      rule: duration(self) >= duration('1s')
+                      rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
+                        || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') &&
+                        duration(self) >= duration('1s'))
                 required:
                 - podTemplateRef
                 type: object
@@ -689,6 +701,7 @@ spec:
                       - Missing
                       - Changed
                       - CheckFailed
+                      - Restored
                       type: string
                     finishedAt:
                       description: FinishedAt is when it ended.

@@ -92,7 +92,15 @@ func load(dir string, config v1alpha1.Configuration) (*module.Config, error) {
 	if isTerraform(config) {
 		engine = config.Engine.Name
 	}
-	return module.LoadCheckout(dir, os.Getenv("TF_DATA_DIR"), engine)
+	given := map[string]cty.Value{}
+	// What is wrong with the module or its variables is found again later.
+	if root, err := module.ReadRoot(dir, engine); err == nil {
+		set, _ := variables.Survey(root, dir, v1alpha1.Target{Configuration: config})
+		for _, assignment := range set {
+			given[assignment.Name] = assignment.Value
+		}
+	}
+	return module.LoadCheckout(dir, os.Getenv("TF_DATA_DIR"), engine, given)
 }
 
 func isTerraform(config v1alpha1.Configuration) bool {
@@ -166,6 +174,9 @@ func (c *checker) checkSinks(sources []module.Source) {
 func (c *checker) checkSink(code *module.Evaluation, source string, sink module.Sink) {
 	forecast, problem := code.Forecast(sink), sink.Problem
 	switch {
+	case sink.Stores:
+		c.refuse(sinks.RefuseStored(source, sink))
+		return
 	case sinks.Entry(&c.config, source).ServiceAccountToken != nil:
 		// It is never rotated.
 		return

@@ -56,7 +56,11 @@ func TestCheckReportsEveryProblemAndNoOther(t *testing.T) {
 			files:    main(resource(`dynamic "b" {;for_each = [];content {;v_wo = var.password;};}`)),
 			warnings: []string{"SinkNotRotatable came into use"},
 		},
-		"unusual names":   {files: main(resource(`material = var.password;epoch = 1`)), problems: []string{"SinkNotRotatable map the pair"}},
+		"unusual names":         {files: main(resource(`material = var.password;epoch = 1`)), problems: []string{"SinkNotRotatable spec.companions"}},
+		"an ordinary attribute": {files: main(resource(`password = var.password`)), problems: []string{"SinkNotRotatable use password_wo"}},
+		"Terraform's store": {
+			files: main(lines(`resource "terraform_data" "d" {;store {;input = var.password;};}`)), problems: []string{"SecretWouldBeStored terraform_data.d.store.input"},
+		},
 		"mapped names":    {files: main(resource(`material = var.password;epoch = 1`)), config: `companions: [{resourceType: t, attribute: material, companion: epoch}]`},
 		"ignored sink":    {files: main(resource(`v_wo = var.password`)), config: `ignoreSinks: [t.r]`},
 		"detected change": {files: main(resource(`key = var.password`)), config: `companions: [{resourceType: t, attribute: key, detectsChanges: true}]`},
@@ -109,6 +113,13 @@ func TestCheckReportsEveryProblemAndNoOther(t *testing.T) {
 			files:    main(lines(`module "fed" {;source = "acme/db/aws";p = var.password;};module "other" { source = "acme/vpc/aws" }`)),
 			problems: []string{"ModuleNotFollowed module.fed is not installed, so what it does with var.password"},
 			warnings: []string{"ModuleNotFollowed module.other"},
+		},
+		"a source built from a variable": {
+			files: tree{
+				"main.tf":   password + lines(`variable "env" { default = "gone" };locals { dir = "./${var.env}" };module "m" {;source = local.dir;password = var.password;}`),
+				"m/main.tf": password + resource(`v_wo = var.password`),
+			},
+			config: `vars: [{name: env, value: m}]`, problems: []string{"SinkNotRotatable would not reach module.m.t.r.v_wo"},
 		},
 		"missing local module": {files: main(`module "m" { source = "./gone" }`), problems: []string{"ConfigurationInvalid no directory ./gone"}},
 		"bad syntax":           {files: main("resource {"), problems: []string{"ConfigurationInvalid main.tf:2"}},

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,6 +28,8 @@ type DraftOptions struct {
 	Name string
 	// Inline embeds the module even if it is in a git repository.
 	Inline bool
+	// BackendConfig completes the module's backend, as the engine's -backend-config does.
+	BackendConfig []string
 	// Base has the engine, the variable files and the environment.
 	Base v1alpha1.Configuration
 }
@@ -68,7 +72,8 @@ func NewDraft(ctx context.Context, dir string, options DraftOptions) (*Draft, er
 	if err := d.addVariables(ctx, dir, set); err != nil {
 		return nil, err
 	}
-	return d, d.addState(dir)
+	d.noteUnusedFiles(dir, options.Base.VarFiles)
+	return d, d.addState(dir, options.BackendConfig)
 }
 
 func (d *Draft) note(format string, args ...any) {
@@ -92,12 +97,12 @@ func (d *Draft) addVariables(ctx context.Context, dir string, set []variables.As
 	declared := d.module.Root().Variables
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		local, isSet := winners[name]
-		switch wanted := isSet || d.module.Required(name); {
+		switch wanted := isSet || d.module.Root().Required(name); {
 		case declared[name].Ephemeral && (wanted || fed[inputs.Source(name)]):
-			d.Config.EphemeralVars = append(d.Config.EphemeralVars, v1alpha1.EphemeralVar{Name: name, SecretKeyRef: d.key("Secret", name)})
+			d.Config.EphemeralVars = append(d.Config.EphemeralVars, v1alpha1.EphemeralVar{Name: name, SecretKeyRef: d.secretKey(name, fed[inputs.Source(name)])})
 		case !wanted, isSet && d.inOrigin(ctx, dir, local.Position.File):
 		case holdsSecret(d.module, declared[name]):
-			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{SecretKeyRef: d.key("Secret", name)}})
+			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{SecretKeyRef: d.secretKey(name, false)}})
 		case isSet && local.Value.IsWhollyKnown():
 			value, err := variables.JSON(local.Value)
 			if err != nil {
@@ -105,33 +110,38 @@ func (d *Draft) addVariables(ctx context.Context, dir string, set []variables.As
 			}
 			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, Value: &apiextensionsv1.JSON{Raw: value}})
 		default:
-			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{ConfigMapKeyRef: d.key("ConfigMap", name)}})
+			d.Config.Vars = append(d.Config.Vars, v1alpha1.Var{Name: name, ValueFrom: &v1alpha1.VarSource{ConfigMapKeyRef: d.key("ConfigMap", d.Name, name)}})
 		}
 	}
 	d.Config.VarFiles = slices.DeleteFunc(slices.Clone(d.Config.VarFiles), func(file string) bool { return !d.inOrigin(ctx, dir, file) })
 	return nil
 }
 
-func (d *Draft) key(kind, variable string) *v1alpha1.KeyReference {
-	d.note("put the value of variable %q under key %q of %s %s", variable, variable, kind, d.Name)
-	return &v1alpha1.KeyReference{Name: d.Name, Key: variable}
+var privileged = regexp.MustCompile(`(?i)admin|master|root|superuser`)
+
+// secretKey keeps what only the module needs, such as an administrator's password, out of the Secret that an application may be given.
+func (d *Draft) secretKey(variable string, delivered bool) *v1alpha1.KeyReference {
+	if !delivered || privileged.MatchString(variable) {
+		return d.key("Secret", d.Name+"-admin", variable)
+	}
+	return d.key("Secret", d.Name, variable)
 }
 
-func (d *Draft) addState(dir string) error {
-	backend, err := d.module.Root().Backend()
-	if err != nil {
-		return err
+func (d *Draft) key(kind, holder, variable string) *v1alpha1.KeyReference {
+	d.note("put the value of variable %q under key %q of %s %s", variable, variable, kind, holder)
+	return &v1alpha1.KeyReference{Name: holder, Key: variable}
+}
+
+// noteUnusedFiles names the variable files, in the module's directory or just below, that the engine reads only when told to.
+func (d *Draft) noteUnusedFiles(dir string, given []string) {
+	for _, pattern := range []string{"*.tfvars", "*.tfvars.json", "*/*.tfvars", "*/*.tfvars.json"} {
+		files, _ := fs.Glob(os.DirFS(dir), pattern) // The patterns are sound.
+		for _, file := range files {
+			stem := strings.TrimSuffix(file, ".json")
+			automatic := path.Dir(file) == "." && (stem == "terraform.tfvars" || strings.HasSuffix(stem, ".auto.tfvars"))
+			if !automatic && !slices.ContainsFunc(given, func(used string) bool { return filepath.Clean(used) == file || used == filepath.Join(dir, file) }) {
+				d.note("%s is left out: if you apply with it, add --var-file %[1]s", file)
+			}
+		}
 	}
-	if backend.Type != "" && backend.Type != "local" && backend.Type != "inmem" {
-		d.Config.State = &v1alpha1.State{FromModule: &v1alpha1.ModuleState{}}
-		d.note("state stays in the %s backend of %s: put any -backend-config settings in state.fromModule.config", backend.Type, backend.Position)
-		return nil
-	}
-	if _, err := os.Stat(filepath.Join(dir, "terraform.tfstate")); err == nil || backend.Type == "local" {
-		// Otherwise the first run would start from empty state and make everything again.
-		d.Config.Approval = v1alpha1.ApprovalManual
-		d.note("the module has local state, which the Workspace cannot see, so approval is Manual: copy that state to S3 before you approve a plan")
-	}
-	d.note("state goes to the operator's default bucket: set state.s3 if it has none")
-	return nil
 }

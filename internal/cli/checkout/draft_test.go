@@ -12,7 +12,7 @@ import (
 )
 
 var existing = tree{
-	"envs/Prod DB/main.tf": password + lines(`variable "unused" {;ephemeral = true;default = null;};variable "region" {};variable "size" {};`+
+	"envs/Prod DB/main.tf": password + resource(`v_wo = var.password;v_wo_version = 1`) + lines(`variable "unused" {;ephemeral = true;default = null;};variable "region" {};variable "size" {};`+
 		`variable "zones" {};variable "license" { sensitive = true };variable "optional" { default = 1 };module "m" { source = "../../m" }`),
 	"envs/Prod DB/a.auto.tfvars":    `size = 3`,
 	"envs/Prod DB/terraform.tfvars": lines(`zones = ["a", "$${b}"];license = "hunter2"`),
@@ -24,7 +24,7 @@ var existing = tree{
 const existingVariables = `
 ephemeralVars: [{name: password, secretKeyRef: {name: prod-db, key: password}}]
 vars:
-  - {name: license, valueFrom: {secretKeyRef: {name: prod-db, key: license}}}
+  - {name: license, valueFrom: {secretKeyRef: {name: prod-db-admin, key: license}}}
   - {name: region, valueFrom: {configMapKeyRef: {name: prod-db, key: region}}}
 `
 
@@ -39,7 +39,8 @@ func TestADraftNamesTheRemoteWithoutCredentialsAndWhatGitLacks(t *testing.T) {
 	must(t, err)
 	want := configuration(t, existingVariables+`  - {name: zones, value: [a, "${b}"]}
 source: {git: {url: "https://git.example.com/acme.git", ref: trunk}, path: envs/Prod DB}
-state: {fromModule: {}}`)
+state: {fromModule: {}}
+approval: Manual`)
 	if diff := cmp.Diff(want, draft.Config); diff != "" || strings.Contains(strings.Join(draft.Notes, ""), "hunter2") {
 		t.Errorf("notes %q; the draft (-want +got):\n%s", draft.Notes, diff)
 	}
@@ -59,6 +60,31 @@ source: {path: envs/Prod DB}
 approval: Manual`)
 	if diff := cmp.Diff(want, draft.Config); diff != "" {
 		t.Errorf("the draft (-want +got):\n%s", diff)
+	}
+}
+
+func TestADraftCompletesItsBackendKeepsCredentialsApartAndNamesWhatItLeavesOut(t *testing.T) {
+	dir := tree{
+		"main.tf": password + resource(`v_wo = var.password;v_wo_version = 1`) +
+			lines(`variable "login" { ephemeral = true };provider "pg" { password = var.login };terraform {;backend "s3" {};}`),
+		"prod.tfbackend": "\uFEFFbucket = \"a\"\r\nkey = \"old\"\r\nencrypt = true\r\nsecret_key = \"hunter2\"\r\n",
+		"prod.tfvars":    "", "env/test.tfvars": "", "used.tfvars": "", "a.auto.tfvars": "",
+	}.in(t, t.TempDir())
+	draft, err := NewDraft(t.Context(), dir, DraftOptions{
+		Name: "db", BackendConfig: []string{"prod.tfbackend", "key=a=b", "access_key=hunter2"}, Base: configuration(t, `varFiles: [./used.tfvars]`),
+	})
+	must(t, err)
+	draft.Config.Source.Inline, draft.Config.VarFiles = nil, nil
+	want := configuration(t, `
+ephemeralVars: [{name: login, secretKeyRef: {name: db-admin, key: login}}, {name: password, secretKeyRef: {name: db, key: password}}]
+state: {fromModule: {config: {bucket: a, key: a=b, encrypt: true}}}
+approval: Manual`)
+	leftOut := slices.DeleteFunc(slices.Clone(draft.Notes), func(note string) bool { return !strings.Contains(note, "is left out") })
+	for i, note := range leftOut {
+		leftOut[i], _, _ = strings.Cut(strings.TrimPrefix(note, "the backend's "), " ")
+	}
+	if diff := cmp.Diff(want, draft.Config); diff != "" || !slices.Equal(leftOut, []string{"prod.tfvars", "env/test.tfvars", "access_key", "secret_key"}) {
+		t.Errorf("left out %q; the draft (-want +got):\n%s", leftOut, diff)
 	}
 }
 

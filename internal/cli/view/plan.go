@@ -48,11 +48,30 @@ type Plan struct {
 
 	v1alpha1.Plan `json:",inline"`
 
+	// Changes pairs each of the addresses with its action.
+	Changes []Change `json:"changes,omitempty"`
+
 	AwaitingApproval bool `json:"awaitingApproval"`
 	// Text is empty for a plan that has no changes, or that no gate needed to save.
 	Text string `json:"text,omitempty"`
 	// Error says why there is no plan.
 	Error string `json:"error,omitempty"`
+}
+
+// Change is what a plan does to one address. A Run of the first release left the action out.
+type Change struct {
+	Address string                 `json:"address"`
+	Action  v1alpha1.PlannedAction `json:"action,omitempty"`
+}
+
+// Changes lists those that a plan's summary names.
+func Changes(plan *v1alpha1.Plan) (changes []Change) {
+	for i, address := range plan.Addresses {
+		if changes = append(changes, Change{Address: address}); i < len(plan.Actions) {
+			changes[i].Action = plan.Actions[i]
+		}
+	}
+	return changes
 }
 
 func (p Plan) empty() bool {
@@ -65,8 +84,8 @@ func (p Plan) body() string {
 	}
 	var out strings.Builder
 	out.WriteString("The text of this plan was not kept. It changes:\n")
-	for _, address := range p.Addresses {
-		out.WriteString("  " + cell(address) + "\n")
+	for _, change := range Changes(&p.Plan) {
+		out.WriteString(strings.TrimRight("  "+cell(change.Address)+"  "+text.Line(string(change.Action)), " ") + "\n")
 	}
 	return out.String()
 }

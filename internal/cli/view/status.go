@@ -6,11 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/core/condition"
 )
@@ -20,72 +18,6 @@ const (
 	statusRuns  = 5
 	statusSinks = 3
 )
-
-// Summary is a Workspace in a list.
-type Summary struct {
-	Namespace string                 `json:"namespace"`
-	Name      string                 `json:"name"`
-	Ready     metav1.ConditionStatus `json:"ready"`
-	Reason    string                 `json:"reason,omitempty"`
-	Suspended bool                   `json:"suspended"`
-	Revision  string                 `json:"revision,omitempty"`
-	LastRunAt *metav1.Time           `json:"lastRunAt,omitempty"`
-	// AwaitingApproval is the plan that may be approved now.
-	AwaitingApproval *v1alpha1.Plan `json:"awaitingApproval,omitempty"`
-}
-
-// NewSummary is Ready only if that was said of the current generation.
-func NewSummary(ws *v1alpha1.Workspace) Summary {
-	s := Summary{
-		Namespace: ws.Namespace, Name: ws.Name, Ready: metav1.ConditionUnknown, Suspended: ws.Spec.Suspend,
-		Revision: ws.Status.LastAppliedRevision, AwaitingApproval: answer.Awaited(ws),
-	}
-	if ready := meta.FindStatusCondition(ws.Status.Conditions, v1alpha1.ReadyCondition); ready != nil && ws.Status.ObservedGeneration == ws.Generation {
-		s.Ready, s.Reason = ready.Status, ready.Reason
-	}
-	if last := ws.Status.LastRun; last != nil {
-		s.LastRunAt = &last.FinishedAt
-	}
-	return s
-}
-
-func (s Summary) health(style text.Style) string {
-	reason := cmp.Or(text.Line(s.Reason), "Not yet observed")
-	switch s.Ready {
-	case metav1.ConditionTrue:
-		return style.Good("Ready")
-	case metav1.ConditionFalse:
-		return style.Bad(reason)
-	}
-	return style.Warn(reason)
-}
-
-// Overview is several Workspaces.
-type Overview struct {
-	Workspaces []Summary `json:"workspaces"`
-}
-
-// NewOverview summarises Workspaces.
-func NewOverview(workspaces []v1alpha1.Workspace) Overview {
-	overview := Overview{Workspaces: []Summary{}}
-	for i := range workspaces {
-		overview.Workspaces = append(overview.Workspaces, NewSummary(&workspaces[i]))
-	}
-	return overview
-}
-
-// Draw is a table with a row for each Workspace.
-func (o Overview) Draw(style text.Style, now time.Time, namespaces bool) string {
-	if len(o.Workspaces) == 0 {
-		return ""
-	}
-	rows := [][]string{{"NAMESPACE", "NAME", "STATUS", "REVISION", "LAST RUN", "TO APPROVE"}}
-	for _, s := range o.Workspaces {
-		plan := cmp.Or(s.AwaitingApproval, &v1alpha1.Plan{})
-		rows = append(rows, []string{cell(s.Namespace), cell(s.Name), s.health(style), shortRevision(s.Revision), age(s.LastRunAt, now), cell(plan.ID)})
-	}
-	return text.Table("", withNamespaces(namespaces, rows))
-}
 
 // Status is one Workspace on one screen.
 type Status struct {

@@ -65,7 +65,7 @@ func (r Report) Encode() (string, error) {
 		r.Rotations[i].Sinks, r.Rotations[i].PassedOver, r.Rotations[i].Unwatched = []string{}, nil, nil
 	}
 	if r.Plan != nil {
-		r.Plan.Addresses = nil
+		r.Plan.Addresses, r.Plan.Actions = nil, nil
 	}
 	if r.Audit != nil {
 		r.Audit.Secrets = nil

@@ -56,7 +56,12 @@ func Resolve(spec *v1alpha1.State, defaults v1alpha1.S3State, namespace, name st
 	if s3.Bucket == defaults.Bucket {
 		s3.Region = cmp.Or(s3.Region, defaults.Region)
 		s3.Endpoint = cmp.Or(s3.Endpoint, defaults.Endpoint)
-		s3.UsePathStyle = cmp.Or(s3.UsePathStyle, defaults.DeepCopy().UsePathStyle)
+		switches := defaults.DeepCopy()
+		s3.UsePathStyle, s3.Encrypt = cmp.Or(s3.UsePathStyle, switches.UsePathStyle), cmp.Or(s3.Encrypt, switches.Encrypt)
+		s3.SkipObjectTags, s3.SkipS3Checksum = cmp.Or(s3.SkipObjectTags, switches.SkipObjectTags), cmp.Or(s3.SkipS3Checksum, switches.SkipS3Checksum)
+	}
+	if !s3.Tagged() && len(s3.StateTags)+len(s3.LockTags) > 0 {
+		return nil, invalid("the operator's default for bucket %q is skipObjectTags: remove state.s3.stateTags and lockTags", s3.Bucket)
 	}
 	if err := cmp.Or(checkTags("stateTags", s3.StateTags), checkTags("lockTags", s3.LockTags)); err != nil {
 		return nil, err

@@ -4,12 +4,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 )
 
 // LoadCheckout is Load for a person's directory, in which init may never have run. It follows local calls, and
 // others if they are installed; Unfollowed lists the rest. It passes over the files that an export wrote.
-func LoadCheckout(dir, dataDir, engine string) (*Config, error) {
-	return (&loader{engine: engine, checkout: true}).read(dir, dataDir)
+// given has the root variables that are set, from which a source may be built.
+func LoadCheckout(dir, dataDir, engine string, given map[string]cty.Value) (*Config, error) {
+	return (&loader{engine: engine, checkout: true, given: constants{given: given, memo: map[string]cty.Value{}}}).read(dir, dataDir)
 }
 
 // Unfollowed is a module call whose code is not on this machine.
@@ -61,9 +64,6 @@ func (c *Config) Root() *Root {
 func (c *Config) Sensitive(variable string) bool {
 	return c.calls[0].dir.settings[variable].text("sensitive") == "true"
 }
-
-// Required reports whether a root variable has no default.
-func (c *Config) Required(variable string) bool { return c.calls[0].dir.fallback(variable) == nil }
 
 // Directories are the real paths of the root module, which comes first, and of all that it calls.
 func (c *Config) Directories() (paths []string) {

@@ -114,6 +114,8 @@ type loader struct {
 	realPaths   map[string]string
 	// checkout is true for a person's directory, where init may be stale or never have run.
 	checkout bool
+	// given has the root variables that a checkout's sources may be built from.
+	given constants
 }
 
 var errNotInstalled = errors.New("the module is not installed: run init first")
@@ -177,6 +179,9 @@ func (l *loader) directory(path string) (*directory, error) {
 
 func (l *loader) locate(child *call, key string) (string, error) {
 	source := child.block.meta.text("source")
+	if it := child.block.meta.argument("source"); source == "" && it != nil && l.given.memo != nil {
+		source, _ = textOf(l.given.eval(child.parent, it.expr))
+	}
 	local := strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
 	path, installed := l.installed[key]
 	switch {

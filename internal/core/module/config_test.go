@@ -154,7 +154,7 @@ func TestAConfigurationIsRefusedPastTheLimitOnModuleCalls(t *testing.T) {
 		root, err := ReadRoot(dir, "tofu")
 		must(t, err)
 		_, afterInit := Load(dir, "", "tofu")
-		_, inCheckout := LoadCheckout(dir, "", "tofu")
+		_, inCheckout := LoadCheckout(dir, "", "tofu", nil)
 		for _, err := range []error{root.CheckCalls(), afterInit, inCheckout} {
 			const limit, fix = "more than 10000 module calls", "for_each"
 			text := fmt.Sprint(err)

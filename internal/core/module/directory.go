@@ -50,6 +50,9 @@ func ReadRoot(dir, engine string) (*Root, error) {
 	return &Root{Variables: d.variables, dir: d}, nil
 }
 
+// Required reports whether a variable has no default.
+func (r *Root) Required(variable string) bool { return r.dir.fallback(variable) == nil }
+
 // CheckCalls refuses too many calls of local modules, before init spends its time on them.
 // Any other fault is for init or Load to report.
 func (r *Root) CheckCalls() error {
@@ -296,9 +299,18 @@ var (
 	backendSchema  = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}}}
 )
 
-// Backend returns the last backend or cloud block, since one in an override file replaces either kind.
+// BackendOverrideSuffix ends the name of the file with which a Run replaces the module's backend.
+const BackendOverrideSuffix = "_silken_backend_override.tf"
+
+// Remote reports whether the backend keeps state anywhere but where the engine runs.
+func (b Backend) Remote() bool { return b.Type != "" && b.Type != "local" && b.Type != "inmem" }
+
+// Backend returns the author's last backend or cloud block, since one in an override file replaces either kind.
 func (r *Root) Backend() (found Backend, err error) {
 	for _, f := range r.dir.files {
+		if strings.HasSuffix(f.path, BackendOverrideSuffix) {
+			continue
+		}
 		parsed, diags := f.parseWhole()
 		if diags.HasErrors() {
 			return Backend{}, f.firstError(diags)

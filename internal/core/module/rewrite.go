@@ -146,7 +146,7 @@ func (f *file) splice(from, to int, edits []edit, replace func(edit, string) (st
 	for _, e := range edits {
 		at := e.expr.Range()
 		if at.Start.Byte < done {
-			return nil, fmt.Errorf("%s: a companion is part of its own write-only attribute: check the pairs mapped by hand", f.position(at))
+			return nil, fmt.Errorf("%s: a companion is part of its own write-only attribute: check spec.companions", f.position(at))
 		}
 		replacement, err := replace(e, string(at.SliceBytes(text)))
 		if err != nil {

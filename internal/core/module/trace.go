@@ -37,6 +37,8 @@ type Habits struct {
 	Removes string
 	// ReadBy is a type of ephemeral resource, other than the resource's own, that reads the value back.
 	ReadBy string
+	// Stores is true if the resource copies the value into its state.
+	Stores bool
 }
 
 // Sink is a write-only attribute that a source feeds. A block that is written out twice gives two
@@ -267,9 +269,10 @@ func (t *tracer) noCompanion(attribute string) string {
 		return fmt.Sprintf("its companion %s is not set: set it in the resource", companion)
 	}
 	if strings.HasSuffix(attribute, "_wo") {
-		return fmt.Sprintf("it has no version companion: set %s_version if the provider has it, or map the pair by hand", attribute)
+		return fmt.Sprintf("it has no version companion: set %s_version if the provider has it, or name its companion in spec.companions", attribute)
 	}
-	return "it has no version companion that can be told by its name: map the pair by hand"
+	return fmt.Sprintf("the engine takes an ephemeral value only in a write-only attribute: use %[1]s_wo and %[1]s_wo_version if the provider has them or, "+
+		"if %[1]s is write-only itself, name its companion in spec.companions", attribute)
 }
 
 func (t *tracer) ignored(companion []string) string {

@@ -29,6 +29,9 @@ const (
 	// ReportSuffix follows a Run's name in that of its report.
 	ReportSuffix = "-report"
 
+	// CheckPrefix begins the names of a check's pod and Secret.
+	CheckPrefix = "silken-verify-"
+
 	// stemLength leaves room, within 63 characters, for a Run's number and a pod's suffix.
 	stemLength = 44
 	hashLength = 10
@@ -118,7 +121,7 @@ func Minted(rotation string) string { return "silken-minted-" + shorten(rotation
 // Check names a pod that logs in with a value, and the Secret from which it reads that. Each occasion has its own,
 // or a kubelet could serve the Secret before.
 func Check(rotation, occasion string) string {
-	return "silken-verify-" + shorten(strings.ReplaceAll(rotation, ".", "-"), stemLength-hashLength) + "-" + hash(occasion, hashLength)
+	return CheckPrefix + shorten(strings.ReplaceAll(rotation, ".", "-"), stemLength-hashLength) + "-" + hash(occasion, hashLength)
 }
 
 // Rewrite names the annotation by which a Secret has one of its keys delivered again.

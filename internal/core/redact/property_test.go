@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,10 +14,12 @@ import (
 
 // plainly masks text by trying every form at every place.
 func plainly(values []string, text string) string {
-	var patterns []string
+	var patterns, words []string
 	for _, value := range values {
 		for _, part := range parts(value) {
-			patterns = append(patterns, forms(part)...)
+			if patterns = append(patterns, forms(part)...); word.MatchString(part) {
+				words = append(words, part)
+			}
 		}
 	}
 	var out strings.Builder
@@ -24,7 +27,7 @@ func plainly(values []string, text string) string {
 	for at := range len(text) {
 		before := end
 		for _, pattern := range patterns {
-			if len(pattern) >= shortest && strings.HasPrefix(text[at:], pattern) {
+			if len(pattern) >= shortest && strings.HasPrefix(text[at:], pattern) && (!slices.Contains(words, pattern) || !insideName(text[:at], text[at+len(pattern):])) {
 				end = max(end, at+len(pattern))
 			}
 		}

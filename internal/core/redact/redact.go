@@ -6,7 +6,7 @@
 //
 // Secrets also hold settings, and masking those would ruin every message and show the value by its gaps.
 // So a value or part is left alone if it is shorter than four bytes, one of true, false and null,
-// or the name of an AWS region.
+// or the name of an AWS region. One that is a short word in lower case, such as postgres, is left alone inside a longer name.
 //
 // Redaction guards against accidents. It does not find a value that was hashed, compressed, cut short
 // or wrapped at its spaces, and a module that means to leak one can.
@@ -14,6 +14,7 @@ package redact
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ type Redactor struct {
 
 // New returns a Redactor of the values.
 func New(values ...secret.Value) *Redactor {
-	r := &Redactor{index: &index{byHead: map[string][]string{}, stubs: map[string]bool{}}}
+	r := &Redactor{index: &index{byHead: map[string][]string{}, stubs: map[string]bool{}, words: map[string]bool{}}}
 	r.Add(values...)
 	return r
 }
@@ -43,6 +44,9 @@ func (r *Redactor) Add(values ...secret.Value) {
 		for _, part := range parts(value.Reveal()) {
 			for _, form := range forms(part) {
 				r.index.add(form)
+			}
+			if word.MatchString(part) {
+				r.index.words[part] = true
 			}
 		}
 	}
@@ -92,6 +96,8 @@ type stream struct {
 	pending string
 	// masked is how many bytes of pending the last mask already stands for.
 	masked int
+	// before is the last two bytes ahead of pending.
+	before string
 }
 
 // next takes more text and returns the output that is now certain.
@@ -99,17 +105,18 @@ func (s *stream) next(more string, last bool) string {
 	s.redactor.mu.Lock()
 	defer s.redactor.mu.Unlock()
 	var out strings.Builder
-	index, text := s.redactor.index, s.pending+more
-	at, done := 0, s.masked
+	index, text := s.redactor.index, s.before+s.pending+more
+	at, done := len(s.before), len(s.before)+s.masked
 	for ; ; at++ {
 		if at = index.skip(text, at); at == len(text) {
 			break
 		}
 		length, undecided := index.match(text[at:])
-		if undecided && !last {
+		isWord := index.words[text[at:at+length]]
+		if (undecided || (isWord && at+length == len(text))) && !last {
 			break
 		}
-		if length == 0 {
+		if length == 0 || (isWord && insideName(text[:at], text[at+length:])) {
 			continue
 		}
 		if at >= done {
@@ -121,8 +128,16 @@ func (s *stream) next(more string, last bool) string {
 	if at > done {
 		out.WriteString(text[done:at])
 	}
-	s.pending, s.masked = text[at:], max(done-at, 0)
+	s.before, s.pending, s.masked = text[max(0, at-2):at], text[at:], max(done-at, 0)
 	return out.String()
+}
+
+var word = regexp.MustCompile(`^[a-z]{4,12}$`)
+
+// insideName reports whether a word between two texts is part of a name. One letter before it may be the end of an escape, as in \n.
+func insideName(before, after string) bool {
+	inName := func(text string) bool { return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == "" }
+	return (after != "" && inName(after[:1])) || strings.HasSuffix(before, "_") || (len(before) > 1 && inName(before[len(before)-2:]))
 }
 
 const (
@@ -138,6 +153,8 @@ type index struct {
 	byHead map[string][]string
 	// stubs are the proper prefixes of the heads.
 	stubs map[string]bool
+	// words are the patterns that are plain words.
+	words map[string]bool
 	// filter has a bit for each head, and spares most places in a text the map lookup.
 	filter [1 << filterBits / 64]uint64
 }

@@ -170,3 +170,16 @@ func TestAnAddedValueIsMaskedFromTheMomentThatItIsKnown(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAPlainWordIsMaskedOnlyWhereItStandsAlone(t *testing.T) {
+	r := redact.New(secret.New("postgres"), secret.New("admin"), secret.New("hunter2"))
+	for text, want := range map[string]string{
+		"postgresql_role.sysadmin, rds_admin, admin_role": "postgresql_role.sysadmin, rds_admin, admin_role",
+		`user=postgres\nadmin%40db%3aadmin`:               `user=#\n#%40db%3a#`,
+		"myhunter2s":                                      "my#s",
+	} {
+		if got := strings.ReplaceAll(r.String(text), secret.Mask, "#"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

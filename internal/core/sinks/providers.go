@@ -44,6 +44,9 @@ var providers = []module.Pair{
 	row("aws_rds_cluster", "master_password_wo", "", module.Habits{Requires: "apply_immediately"}),
 	// The DocumentDB API reference, ModifyDBCluster: without ApplyImmediately, the password waits for the maintenance window.
 	row("aws_docdb_cluster", "master_password_wo", "", module.Habits{Requires: "apply_immediately"}),
+
+	// hashicorp/terraform 1.16, internal/builtin/providers/terraform/resource_data.go: the input is copied to an output.
+	row("terraform_data", "store.input", "", module.Habits{Stores: true}),
 }
 
 func row(resourceType, attribute, companion string, habits module.Habits) module.Pair {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/module"
 )
@@ -52,9 +53,18 @@ func Untracked(code *module.Config, config *v1alpha1.Configuration, variables []
 	}
 	fed := code.WriteOnlyFedBy(variables, pairs(config))
 	for variable, all := range fed {
-		fed[variable] = slices.DeleteFunc(withoutIgnored(all, config), func(sink module.Sink) bool { return tracked[attribute{sink.Address, sink.Attribute}] })
+		fed[variable] = slices.DeleteFunc(withoutIgnored(all, config), func(sink module.Sink) bool { return sink.Stores || tracked[attribute{sink.Address, sink.Attribute}] })
 	}
 	return fed
+}
+
+// RefuseStored fails for a sink that would put its source's value in state. No setting allows that.
+func RefuseStored(source string, sink module.Sink) error {
+	if !sink.Stores {
+		return nil
+	}
+	return failure.Permanent(v1alpha1.ReasonSecretWouldBeStored,
+		"%s feeds %s, which copies it into state although it is write-only: send the value straight to where it is needed", source, Place(sink))
 }
 
 // Entry returns a source's entry in ephemeralVars, or the zero one.
@@ -81,5 +91,5 @@ func Place(sink module.Sink) string {
 }
 
 func withoutIgnored(all []module.Sink, config *v1alpha1.Configuration) []module.Sink {
-	return slices.DeleteFunc(slices.Clone(all), func(sink module.Sink) bool { return slices.Contains(config.IgnoreSinks, sink.Address) })
+	return slices.DeleteFunc(slices.Clone(all), func(sink module.Sink) bool { return slices.Contains(config.IgnoreSinks, sink.Address) && !sink.Stores })
 }

@@ -25,7 +25,7 @@ func load(t *testing.T, root string, children ...string) *module.Config {
 			t.Fatalf("cannot write %s", path)
 		}
 	}
-	code, err := module.LoadCheckout(dir, "", "tofu")
+	code, err := module.LoadCheckout(dir, "", "tofu", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,18 +24,22 @@ const maxStderrBytes = 64 << 10
 // client runs git with one repository's credentials, which last until close.
 type client struct {
 	source Git
-	home   string
-	env    []string
+	// home has the credentials, and dir is where git runs.
+	home, dir string
+	env       []string
 	// memoryLimit, unless it is zero, is how many bytes git and each of its helpers may allocate.
 	memoryLimit int
 }
 
-func (g Git) newClient(scratch string) (*client, error) {
+func (g Git) newClient(ctx context.Context, scratch string) (_ *client, err error) {
+	if g.Auth, err = g.LogIn(ctx); err != nil {
+		return nil, err
+	}
 	home, err := freshDir(scratch, "git-"+rand.Text())
 	if err != nil {
 		return nil, err
 	}
-	c := &client{source: g, home: home}
+	c := &client{source: g, home: home, dir: home}
 	if c.env, err = g.writeCredentials(c.home); err != nil {
 		c.close()
 		return nil, err
@@ -49,6 +53,13 @@ func (g Git) newClient(scratch string) (*client, error) {
 		if value, ok := os.LookupEnv(name); ok {
 			c.env = append(c.env, name+"="+value)
 		}
+	}
+	// Go reads these two, and git only its own spelling.
+	if proxy := os.Getenv("HTTP_PROXY"); proxy != "" && os.Getenv("http_proxy") == "" {
+		c.env = append(c.env, "http_proxy="+proxy)
+	}
+	if bundle := os.Getenv("SSL_CERT_FILE"); bundle != "" && g.auth(keyCA) == "" {
+		c.env = append(c.env, "GIT_SSL_CAINFO="+bundle)
 	}
 	return c, nil
 }
@@ -72,7 +83,7 @@ func (c *client) run(ctx context.Context, read func(io.Reader) error, args ...st
 		script := fmt.Sprintf(`ulimit -s 2048 && ulimit -d %d && exec git "$@"`, c.memoryLimit>>10)
 		cmd = exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "git"}, args...)...)
 	}
-	cmd.Dir, cmd.Env, cmd.Stderr = c.home, c.env, &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, c.env, &stderr
 	// In a session of its own, git has no terminal to prompt on, and its helpers can be killed with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -144,7 +155,10 @@ var causes = []struct {
 	{regexp.MustCompile(`Host key verification failed`),
 		"the server's host key is not in known_hosts; verify the key that ssh-keyscan prints, and put it in the Secret"},
 	{regexp.MustCompile(`No user exists for uid`),
-		"ssh cannot run as a user that the image's /etc/passwd lacks; run as the image's own user, or use an https:// URL"},
+		"ssh cannot run as a user that the image does not know; add libnss-unknown to the image, or use an https:// URL"},
+	{regexp.MustCompile(`'lfs' is not a git command`), "the image has no git-lfs program; add one, or unset source.git.lfs"},
+	{regexp.MustCompile(`(?i)failed to fetch some objects|batch response`),
+		"the files in Git LFS cannot be fetched; check that they were pushed, and that the credentials may read them"},
 	{regexp.MustCompile(`ssh: (command )?not found`),
 		"the image has no ssh program; add one, or use an https:// URL"},
 	{regexp.MustCompile(`(?i)unable to access .*': .*certificate`),

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,8 +16,8 @@ import (
 // maxLinkHops is as many links as Linux follows in one path.
 const maxLinkHops = 40
 
-// Confine refuses any symbolic link under dir that leads outside dir, or that
-// has an absolute target. A dir that does not exist holds no links.
+// Confine turns each symbolic link under dir that leads outside it, or has an absolute target, into a link to itself.
+// That troubles no module that leaves it alone, and fails every use of it: a missing file could go unnoticed. A dir that does not exist holds no links.
 func Confine(dir string) error {
 	root, err := filepath.EvalSymlinks(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -25,21 +26,35 @@ func Confine(dir string) error {
 	if err != nil {
 		return err
 	}
-	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+	var outward []string
+	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
 			return err
 		}
 		name, err := filepath.Rel(root, file)
-		if err != nil || staysInside(root, name) {
-			return err
+		if err == nil && !staysInside(root, name) {
+			outward = append(outward, file)
 		}
-		return invalid("the symbolic link %q leads outside the source, or in a loop; "+
-			"remove it, or give it a relative target inside the source", name)
+		return err
 	})
+	for _, file := range outward {
+		err = cmp.Or(err, os.Remove(file), os.Symlink(filepath.Base(file), file))
+	}
+	return err
 }
 
-// fill has write put a source into dir, which must be empty or absent. The result has
-// passed Confine. If it does not, or write fails, dir is gone.
+var loop = regexp.MustCompile(`too\s+many\s+(levels\s+of\s+symbolic\s+)?links`)
+
+// ExplainLink names the cause of an error that came from a link which Confine has cut. Any other stays as it is.
+func ExplainLink(err error) error {
+	if err == nil || !loop.MatchString(err.Error()) {
+		return err
+	}
+	return invalid("the module uses a symbolic link that leads outside the source, or in a loop; give it a relative target inside the source: %v", err)
+}
+
+// fill has write put a source into dir, which must be empty or absent. The result is
+// confined. After a failure, dir is gone.
 func fill(dir string, write func() error) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

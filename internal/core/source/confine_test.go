@@ -27,10 +27,19 @@ func linkedModule(t *testing.T, links map[string]string) string {
 func TestLinksThatStayInsideAreAllowed(t *testing.T) {
 	dir := linkedModule(t, map[string]string{"a/b/up": "../../main.tf", "deep": "a/b", "back": "deep/../../main.tf", "self": ".", "dangling": "missing/x"})
 	must(t, Confine(dir))
+	_, err := os.Stat(filepath.Join(dir, "back"))
+	must(t, err)
 	must(t, Confine(filepath.Join(dir, "no-modules-were-downloaded")))
 }
 
-func TestALinkThatLeadsOutsideIsNamed(t *testing.T) {
+// wantCut checks that a link cannot be followed, and that whoever tries is told why.
+func wantCut(t *testing.T, link string) {
+	t.Helper()
+	_, err := os.Stat(link)
+	wantFailure(t, ExplainLink(err), v1alpha1.ReasonSourceInvalid, "leads outside the source", link)
+}
+
+func TestALinkThatLeadsOutsideFailsOnlyItsOwnUse(t *testing.T) {
 	for name, links := range map[string]map[string]string{
 		"relative":                  {"a/bad": "../../outside"},
 		"absolute":                  {"a/bad": "PARENT/outside"},
@@ -40,12 +49,14 @@ func TestALinkThatLeadsOutsideIsNamed(t *testing.T) {
 		"in a loop":                 {"a/bad": "bad"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantFailure(t, Confine(linkedModule(t, links)), v1alpha1.ReasonSourceInvalid, `"a/bad"`)
+			dir := linkedModule(t, links)
+			must(t, Confine(dir))
+			wantCut(t, filepath.Join(dir, "a/bad"))
 		})
 	}
 }
 
-func TestNoAcceptedLinkResolvesOutside(t *testing.T) {
+func TestNoConfinedLinkResolvesOutside(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	steps, names := []string{"..", "..", ".", "a", "b", "x", "y", "z", "outside"}, []string{"x", "a/y", "a/b/z"}
 	accepted := 0
@@ -59,18 +70,17 @@ func TestNoAcceptedLinkResolvesOutside(t *testing.T) {
 			links[name] = strings.Join(target, "/")
 		}
 		dir := linkedModule(t, links)
-		if Confine(dir) != nil {
-			continue
-		}
-		accepted++
+		must(t, Confine(dir))
 		for _, name := range names {
 			if end, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil && !strings.HasPrefix(end, dir) {
 				t.Errorf("accepted %v, where %s leads to %s", links, name, end)
+			} else if err == nil {
+				accepted++
 			}
 		}
 	}
 	if accepted < 30 {
-		t.Errorf("only %d layouts were accepted, which proves little", accepted)
+		t.Errorf("only %d links were accepted, which proves little", accepted)
 	}
 }
 

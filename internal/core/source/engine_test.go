@@ -11,7 +11,6 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/test/gitserver"
 )
 
@@ -43,5 +42,6 @@ func TestTheEngineDownloadsPrivateModulesButNotLocalOnes(t *testing.T) {
 	local := t.TempDir()
 	must(t, WriteInline(local, files{"main.tf": ""}))
 	modules, _ = get(local)
-	wantFailure(t, Confine(modules), v1alpha1.ReasonSourceInvalid, `"m"`)
+	must(t, Confine(modules))
+	wantCut(t, filepath.Join(modules, "m"))
 }

@@ -57,7 +57,13 @@ func TestFetchWorksWithAServerThatCannotBeShallow(t *testing.T) {
 	wantCheckout(t, Git{URL: static.URL}, commit, files{"f": "1"})
 }
 
-func TestFetchFollowsNoSubmodule(t *testing.T) {
+func TestALinkOutOfACommitIsCut(t *testing.T) {
+	server, dir := gitserver.Start(t, loopback), filepath.Join(t.TempDir(), "source")
+	must(t, Git{URL: server.URL}.Fetch(t.Context(), server.Symlink("main", "a/link", "../../outside"), dir, t.TempDir()))
+	wantCut(t, filepath.Join(dir, "a/link"))
+}
+
+func TestFetchFollowsNoSubmoduleUnasked(t *testing.T) {
 	server, other := gitserver.Start(t, loopback), gitserver.Start(t, loopback)
 	modules := "[submodule \"sub\"]\npath = sub\nurl = " + other.URL + "\n"
 	tree := server.Git(fmt.Sprintf("100644 blob %s\t.gitmodules\n160000 commit %s\tsub\n",
@@ -95,7 +101,6 @@ func TestARefusedCommitLeavesNothingBehind(t *testing.T) {
 		{strings.Repeat("1", 40), v1alpha1.ReasonRefNotFound, "does not exist"},
 		{small, v1alpha1.ReasonRefNotFound, "does not exist"},
 		{"--help", v1alpha1.ReasonSourceInvalid, "full commit ID"},
-		{server.Symlink("main", "a/link", "../../outside"), v1alpha1.ReasonSourceInvalid, `"a/link"`},
 		{commitTree(server, repeat(server, "100644 blob", mebibyte, MaxCheckoutBytes>>20+1)), v1alpha1.ReasonSourceInvalid, "512 MiB of files"},
 		{commitTree(server, repeat(server, "040000 tree", small, MaxCheckoutFiles/1000)), v1alpha1.ReasonSourceInvalid, "100000 files"},
 		{commitTree(server, server.Git("040000 tree "+small+"\t.git\n", "mktree")), v1alpha1.ReasonSourceUnavailable, "such as .git"},
@@ -133,7 +138,7 @@ func TestADownloadIsStoppedAtItsLimit(t *testing.T) {
 	})
 	defer front.Close()
 
-	c, err := Git{URL: front.URL}.newClient(t.TempDir())
+	c, err := Git{URL: front.URL}.newClient(t.Context(), t.TempDir())
 	must(t, err)
 	gitDir := t.TempDir()
 	c.env = append(c.env, "GIT_DIR="+gitDir)

@@ -73,7 +73,7 @@ type Flux struct {
 }
 
 // Fetch writes the artifact's files into dir, which must be empty or absent.
-// The digest is verified before anything is unpacked, and the result has passed Confine.
+// The digest is verified before anything is unpacked, and the result is confined.
 func (f Flux) Fetch(ctx context.Context, dir string) error {
 	if err := checkArtifact(f.Artifact); err != nil {
 		return err

@@ -40,7 +40,7 @@ type OCI struct {
 
 // Fetch writes the files of the artifact whose manifest has this digest into dir, which
 // must be empty or absent. The manifest and the layer are verified before anything is
-// unpacked, and the result has passed Confine.
+// unpacked, and the result is confined.
 func (o OCI) Fetch(ctx context.Context, digest, dir string) error {
 	o.Ref = digest
 	if _, pinned, err := o.ResolveOffline(); err != nil || !pinned {

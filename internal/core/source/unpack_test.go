@@ -138,9 +138,6 @@ func TestAnArchiveCannotReachOutsideItsDirectory(t *testing.T) {
 		{"may leave", []member{{"../x", 0, "x"}}},
 		{"may leave", []member{{"a/../../x", 0, "x"}}},
 		{"may leave", []member{{outside + "/x", 0, "x"}}},
-		{"leads outside", []member{symlink("l", outside)}},
-		{"leads outside", []member{symlink("a/l", "../..")}},
-		{"leads outside", []member{symlink("here", "."), symlink("up", "here/..")}},
 		{`"l" twice`, []member{symlink("l", outside), {"l/x", 0, "x"}}},
 		{`"l" twice`, []member{symlink("l", outside+"/x"), {"l", 0, "x"}}},
 		{`"a" twice`, []member{{"a/x", 0, "x"}, {"a", 0, "x"}}},
@@ -149,6 +146,13 @@ func TestAnArchiveCannotReachOutsideItsDirectory(t *testing.T) {
 	} {
 		for _, d := range inBothFormats(t, c.members...) {
 			wantRefused(t, d, c.mention)
+		}
+	}
+	for _, members := range [][]member{{symlink("l", outside)}, {symlink("a/l", "../..")}, {symlink("up", "here/.."), symlink("here", ".")}} {
+		for _, d := range inBothFormats(t, members...) {
+			dir := t.TempDir()
+			must(t, d.unpack(t.Context(), dir))
+			wantCut(t, filepath.Join(dir, members[0].name))
 		}
 	}
 	kept := filepath.Join(outside, "kept")

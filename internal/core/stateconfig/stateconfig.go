@@ -40,8 +40,10 @@ func (s S3) Backend() map[string]cty.Value {
 		// Compatible stores, and regions newer than the engine, have names that it does not know.
 		"skip_region_validation": cty.True,
 	})
-	if s.UsePathStyle != nil {
-		settings["use_path_style"] = cty.BoolVal(*s.UsePathStyle)
+	for name, on := range map[string]*bool{"use_path_style": s.UsePathStyle, "encrypt": s.Encrypt, "skip_s3_checksum": s.SkipS3Checksum} {
+		if on != nil {
+			settings[name] = cty.BoolVal(*on)
+		}
 	}
 	if s.Endpoint != "" {
 		settings["endpoints"] = cty.ObjectVal(map[string]cty.Value{"s3": cty.StringVal(s.Endpoint)})
@@ -60,7 +62,7 @@ func (s S3) Override(terraform bool) []byte {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		body.SetAttributeValue(name, settings[name])
 	}
-	if !terraform {
+	if !terraform && s.Tagged() {
 		body.SetAttributeRaw("state_tags", quoted(s.Tags(s.StateTags)))
 		body.SetAttributeRaw("lock_tags", quoted(s.Tags(s.LockTags)))
 	}

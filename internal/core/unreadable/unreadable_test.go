@@ -47,7 +47,7 @@ func TestAnUnreadableObjectLosesOnlyTheValuesAtFaultAndNamesThem(t *testing.T) {
 	limit := func(quantity string) string { return `"runner":{"resources":{"limits":{"cpu":"` + quantity + `"}}}` }
 	for _, c := range []struct{ spec, status, fields string }{
 		{spec, `"conditions":[{"type":"A"},{"lastTransitionTime":"2026-01-01t00:00:00z"}]`, ".status.conditions[1].lastTransitionTime"},
-		{`"windows":[{"duration":"1d"}]`, `"lastRun":{"failures":2147483648}`, ".spec.windows[0].duration, .status.lastRun.failures"},
+		{`"windows":[{"duration":"1w"}]`, `"lastRun":{"failures":2147483648}`, ".spec.windows[0].duration, .status.lastRun.failures"},
 		{spec, `"observedGeneration":1e30`, ".status.observedGeneration"},
 		{`"varFiles":["a",1]`, status, ".spec.varFiles"},
 		{limit("1e1.5"), status, ".spec.runner.resources.limits.cpu"},

@@ -2,6 +2,7 @@ package variables
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -66,6 +67,17 @@ func environmentValue(variable module.Variable, entry v1alpha1.EnvVar) cty.Value
 		return set["value"].Value
 	}
 	return cty.DynamicVal
+}
+
+// ReadSettings reads a person's file that is written as a variable file is, such as one for -backend-config.
+func ReadSettings(moduleDir, name string) (map[string]cty.Value, error) {
+	content, unread := readCheckedOut(moduleDir, name)
+	set, err := assignments(name, content)
+	values := map[string]cty.Value{}
+	for key, assignment := range set {
+		values[key] = assignment.Value
+	}
+	return values, cmp.Or(unread, err)
 }
 
 // readCheckedOut takes a file that export wrote to be empty.

@@ -63,7 +63,7 @@ func checkFiles(workingCopy, moduleDir string, config v1alpha1.Configuration, va
 	defer root.Close()
 	set, problems := readFiles(moduleDir, config.VarFiles, func(name string) ([]byte, error) { return readFile(root, within, name) })
 	for _, assignment := range set {
-		if assignment.Value.IsKnown() {
+		if _, set := values[assignment.Name]; assignment.Value.IsKnown() || !set {
 			values[assignment.Name] = assignment.Value
 		}
 	}
@@ -80,7 +80,7 @@ func automaticFiles(moduleDir string) ([]string, error) {
 		stem := strings.TrimSuffix(entry.Name(), ".json")
 		if stem == "terraform.tfvars" {
 			// The engine passes over this one if it is a link to nothing, as to a file that git ignores.
-			if _, err := os.Stat(filepath.Join(moduleDir, entry.Name())); err != nil {
+			if _, err := os.Stat(filepath.Join(moduleDir, entry.Name())); errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
 			first = append(first, entry.Name())

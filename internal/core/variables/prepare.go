@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -79,7 +80,25 @@ func Prepare(
 			return nil, err
 		}
 	}
-	return p, nil
+	return p, p.refuseUnset(root, config)
+}
+
+// refuseUnset speaks before the engine, which would advise -var.
+func (p *Prepared) refuseUnset(root *module.Root, config v1alpha1.Configuration) error {
+	for _, name := range slices.Sorted(maps.Keys(root.Variables)) {
+		_, given := p.Given[name]
+		supplies := func(entry v1alpha1.EphemeralVar) bool { return entry.Name == name || entry.VersionVariable == name }
+		// The runner's image may set one too.
+		if _, inImage := os.LookupEnv(envPrefix + name); given || inImage || !root.Required(name) || slices.ContainsFunc(config.EphemeralVars, supplies) {
+			continue
+		}
+		variable, fix := root.Variables[name], "Add it to vars, or list a file that sets it in varFiles"
+		if variable.Ephemeral {
+			fix = "Put its value in a Secret, and add an entry for it to ephemeralVars"
+		}
+		return failure.Permanent(v1alpha1.ReasonVariableNotSet, "variable %q (%s) has no default, and nothing sets it. %s", name, variable.Position, fix)
+	}
+	return nil
 }
 
 // RefuseEmpty refuses an empty value for a variable that feeds the sink. A whole Secret is empty if all its keys are.

@@ -21,6 +21,8 @@ type Finding struct {
 	resource resource // zero for an output
 	// attribute is the way from the resource to the value, without list indexes.
 	attribute []string
+	// twinInUse is true if the resource has a version for the attribute's write-only twin.
+	twinInUse bool
 }
 
 // resource is what it takes to find a resource's schema.

@@ -21,7 +21,9 @@ func fix(finding Finding, schemas *tfjson.ProviderSchemas) string {
 	}
 	generated := false
 	for _, name := range finding.attribute {
-		if twin := block.Attributes[name+twinSuffix]; twin != nil && twin.WriteOnly {
+		if twin := block.Attributes[name+twinSuffix]; twin != nil && twin.WriteOnly && finding.twinInUse {
+			return fmt.Sprintf("%s%s is in use, and state has %[1]s all the same: remove %[1]s from the block if it is there; otherwise the provider reads it back, so encrypt the state", name, twinSuffix)
+		} else if twin != nil && twin.WriteOnly {
 			return fmt.Sprintf("use the write-only %s%s in place of %s", name, twinSuffix, name)
 		}
 		if attribute := block.Attributes[name]; attribute != nil {

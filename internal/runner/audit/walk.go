@@ -92,13 +92,17 @@ func (w *walker) walk(n node, address string, attribute []string) {
 		case n.isList():
 			w.walk(n.at(key), address+"["+key+"]", attribute)
 		case !w.leftToTwin(n, key, len(attribute) == 0):
+			before := len(w.found)
 			w.walk(n.at(key), address+keyStep(key), append(slices.Clip(attribute), key))
+			for i := before; i < len(w.found) && hasCompanion(n, key+twinSuffix); i++ {
+				w.found[i].twinInUse = true
+			}
 		}
 	}
 }
 
 func (w *walker) add(kind v1alpha1.StoredSecretKind, address string, attribute []string) {
-	w.found = append(w.found, Finding{v1alpha1.StoredSecret{Address: address, Kind: kind}, w.resource, attribute})
+	w.found = append(w.found, Finding{StoredSecret: v1alpha1.StoredSecret{Address: address, Kind: kind}, resource: w.resource, attribute: attribute})
 }
 
 func outputFindings(name string, n node, sensitive bool) []Finding {

@@ -63,6 +63,9 @@ func (b *Backend) loadAWS(ctx context.Context) (err error) {
 			options.BaseEndpoint = &endpoint
 		}
 		options.UsePathStyle = aws.ToBool(state.UsePathStyle)
+		if aws.ToBool(state.SkipS3Checksum) {
+			options.RequestChecksumCalculation, options.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+		}
 		options.DisableLogOutputChecksumValidationSkipped = true
 	})
 	return nil

@@ -8,11 +8,12 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/module"
 	"github.com/silken-operator/silken/internal/core/stateconfig"
 )
 
 const (
-	overrideSuffix = "_silken_backend_override.tf"
+	overrideSuffix = module.BackendOverrideSuffix
 	overrideHeader = "# Written by Silken from spec.state.\n"
 )
 

@@ -80,11 +80,21 @@ func unreadable(o *object, err error) error {
 
 // upload is a request to write an object, tagged and encrypted as the state is.
 func (b *Backend) upload(o *object, body io.Reader, contentType string, tags v1alpha1.ObjectTags) *s3.PutObjectInput {
-	input := &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: body, ContentType: &contentType, Tagging: new(tagHeader(b.config().Tags(tags)))}
-	if key := b.settings.State.S3.KMSKeyID; key != "" {
-		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &key
+	input := &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: body, ContentType: &contentType}
+	if b.settings.State.S3.Tagged() {
+		input.Tagging = new(tagHeader(b.config().Tags(tags)))
 	}
+	b.Protect(input)
 	return input
+}
+
+// Protect has the store encrypt an object as it does the state.
+func (b *Backend) Protect(input *s3.PutObjectInput) {
+	if state := b.settings.State.S3; state.KMSKeyID != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &state.KMSKeyID
+	} else if aws.ToBool(state.Encrypt) {
+		input.ServerSideEncryption = types.ServerSideEncryptionAes256
+	}
 }
 
 func (b *Backend) write(ctx context.Context, o *object, data []byte, tags v1alpha1.ObjectTags) error {
@@ -118,6 +128,9 @@ func tagHeader(tags map[string]string) string {
 // Tag puts the tags on the state object, if there is one. It is for Terraform, each of whose writes leaves it with none.
 func (b *Backend) Tag(ctx context.Context) error {
 	state := b.settings.State.S3
+	if !state.Tagged() {
+		return nil
+	}
 	tagging := &types.Tagging{}
 	for key, value := range b.config().Tags(state.StateTags) {
 		tagging.TagSet = append(tagging.TagSet, types.Tag{Key: &key, Value: &value})
@@ -137,6 +150,9 @@ func (b *Backend) Writer(ctx context.Context) (namespace, name string, err error
 }
 
 func (b *Backend) writer(ctx context.Context, stored *object) (namespace, name string, err error) {
+	if !b.settings.State.S3.Tagged() {
+		return "", "", nil
+	}
 	found, err := b.s3.GetObjectTagging(ctx, &s3.GetObjectTaggingInput{Bucket: &stored.bucket, Key: &stored.key})
 	switch {
 	case awserror.Is(err, "NoSuchKey", "AccessDenied", "NotImplemented"):

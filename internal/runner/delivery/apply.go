@@ -135,8 +135,8 @@ func launch(ctx context.Context, t Tools, order Order, scope tofu.Scope, plan *p
 		return outcome, err
 	}
 	for _, address := range slices.Sorted(maps.Keys(outcome.Changes)) {
-		if action := outcome.Changes[address].Action; action != "read" && action != "open" && len(outcome.Plan.Addresses) < contract.Listed {
-			outcome.Plan.Addresses = append(outcome.Plan.Addresses, address)
+		if action := outcome.Changes[address].Action.Planned(); action != "" && len(outcome.Plan.Addresses) < contract.Listed {
+			outcome.Plan.Addresses, outcome.Plan.Actions = append(outcome.Plan.Addresses, address), append(outcome.Plan.Actions, action)
 		}
 	}
 	return outcome, cmp.Or(err, t.Reporter.Planned(ctx, outcome.Plan, ""))
@@ -166,7 +166,7 @@ func (a applier) conclude(ctx context.Context, before *state.State, ended accoun
 		a.Record.Accepted = accepted
 	}
 	if ended.whole {
-		a.Record.Revision = a.order.Run.Spec.Revision
+		a.Record.Revision, a.Record.Basis = a.order.Run.Spec.Revision, a.order.Run.Spec.Basis
 	}
 	if err := a.Record.Save(after); err != nil {
 		return done, err

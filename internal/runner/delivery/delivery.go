@@ -73,6 +73,8 @@ type Order struct {
 	// Code and Variables are what an approval covers beside the changes.
 	Code      string
 	Variables []secret.Value
+	// Notice is what whoever approves a plan should know first, if anything.
+	Notice string
 }
 
 // scope is what the Run was asked to cover.

@@ -98,6 +98,10 @@ func (g *gatekeeper) circumstances(scope tofu.Scope, plan *proposal) gate.Circum
 	in := gate.Circumstances{
 		Gates: spec.Configuration.Gates, RotationOnly: spec.Type == v1alpha1.RunRotate, DriftCheck: spec.DriftCheck, Replace: scope.Replace, Driven: plan.allDriven(),
 	}
+	if spec.Type == v1alpha1.RunApply && spec.Lineage == "" && spec.Basis != "" && spec.Basis == g.Record.Basis {
+		// A restored Workspace has forgotten that it applied this module.
+		in.DriftCheck = true
+	}
 	for _, s := range g.order.Sources {
 		in.AllSinks = append(in.AllSinks, s.Sinks...)
 		if g.Record.Sources[s.Name].Pending {
@@ -174,6 +178,9 @@ func (g *gatekeeper) publish(ctx context.Context, summary *v1alpha1.Plan, change
 // why is a clause for the message, or "".
 func (g *gatekeeper) obtainApproval(ctx context.Context, reason v1alpha1.Reason, why string, plan *v1alpha1.Plan) error {
 	how := fmt.Sprintf("read it in ConfigMap %s, and approve it with the annotation %s=%s", plan.Report, v1alpha1.ApproveAnnotation, plan.ID)
+	if g.order.Notice != "" {
+		how += ". But " + g.order.Notice
+	}
 	switch {
 	case reason == v1alpha1.ReasonPlanOnly:
 		return hold(reason, "%s is not applied, because approval is Never: read it in ConfigMap %s", changesOf(plan), plan.Report)

@@ -24,6 +24,8 @@ func renewalPlan(ctx context.Context, engine Engine, spec *v1alpha1.RunSpec, sco
 	case renewal.InUse != "" && !plan.Covers(renewal.InUse):
 		// An address that matches nothing would guard nothing.
 		return nil, refuse(lacks, renewal.InUse, correct)
+	case plan.Forgets(renewal.Address):
+		return nil, refuse("the old credential would go on working after the replacement of", renewal.Address, "remove destroy = false from its lifecycle")
 	case renewal.Apart:
 		if plan, err = renewalApart(ctx, engine, spec, scope, plan); err != nil {
 			return nil, err

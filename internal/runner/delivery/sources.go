@@ -1,7 +1,9 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -41,6 +43,9 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 	if run.Spec.Type == v1alpha1.RunDestroy {
 		return order, nil
 	}
+	if order.Notice = missingState(m.Module, config, current); order.Notice != "" {
+		t.Reporter.Warn("NoStateFound", "%s", order.Notice)
+	}
 	prints := m.Inputs.Fingerprints(m.Key)
 	for _, trigger := range run.Spec.Triggers {
 		// That of a variable is part of its fingerprint already.
@@ -79,7 +84,32 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 			Live:   slices.DeleteFunc(slices.Clone(source.Sinks), func(sink module.Sink) bool { return len(current.Instances[sink.Address]) == 0 }),
 		})
 	}
-	return order, m.refuseUntracked(config, tracked)
+	return order, cmp.Or(m.refuseStored(), m.refuseUntracked(config, tracked))
+}
+
+// missingState warns that a module which may have been applied from elsewhere starts from nothing. It is "" if not.
+func missingState(code *module.Config, config *v1alpha1.Configuration, current *state.State) string {
+	if current.Lineage != "" || config.State == nil {
+		return ""
+	}
+	declared, err := code.Root().Backend()
+	if err != nil || !declared.Remote() {
+		return ""
+	}
+	where, fix := "in its "+declared.Type+" backend", "correct that or state.fromModule.config"
+	if s3 := config.State.S3; s3 != nil {
+		where, fix = "at s3://"+s3.Bucket+"/"+s3.Key+", which replaces its "+declared.Type+" backend", "correct state.s3, or use state.fromModule"
+	}
+	return fmt.Sprintf("the module has no state %s (%s), so the plan creates everything: if the resources exist, %s", where, declared.Position, fix)
+}
+
+func (m Material) refuseStored() (err error) {
+	for _, source := range m.Traced {
+		for _, sink := range source.Sinks {
+			err = cmp.Or(err, sinks.RefuseStored(source.Name, sink))
+		}
+	}
+	return err
 }
 
 func (m Material) refuseUntracked(config *v1alpha1.Configuration, tracked []module.Source) error {

@@ -13,6 +13,11 @@ func (p *Plan) Replaces() []string {
 	return p.where(func(c Change) bool { return c.Creates && c.Destroys && c.shown.Reason != "replace_because_tainted" })
 }
 
+// Forgets reports whether the plan drops the object at an address from state, and leaves it in existence.
+func (p *Plan) Forgets(address string) bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Address == address && slices.Contains(c.shown.Change.Actions, "forget") })
+}
+
 // Moves has, for each instance that the plan moves, the address that it has in state.
 func (p *Plan) Moves() map[string]string {
 	moves := map[string]string{}

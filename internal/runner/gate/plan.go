@@ -31,7 +31,8 @@ type Change struct {
 	Address string
 	// Resource is the address with no instance keys, and "" for an output.
 	Resource string
-	// Creates is true for a create, Destroys for a delete, and both for a replacement.
+	Action   v1alpha1.PlannedAction
+	// Creates is true for a create, Destroys for a delete, and both for a replacement, even one that only forgets the old object.
 	Creates, Destroys bool
 	// altered names the attributes of an existing object that get another known value.
 	altered []string
@@ -58,7 +59,7 @@ func Read(shown *tofu.Plan, refreshOnly bool) (*Plan, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(shown.Outputs)) {
 		if output := shown.Outputs[name]; !slices.Contains(output.Actions, "no-op") {
-			p.Changes = append(p.Changes, Change{Address: "output." + name})
+			p.Changes = append(p.Changes, Change{Address: "output." + name, Action: actionOf(output.PlannedChange)})
 			p.content = append(p.content, secret.New(name), secret.New(output.Text))
 		}
 	}
@@ -72,8 +73,8 @@ func (p *Plan) addResource(shown tofu.PlannedResource) error {
 		return nil
 	}
 	resource, err := module.StaticAddress(shown.Address)
-	change := Change{Address: shown.Address, Resource: resource, Creates: has("create"), Destroys: has("delete"), triggered: shown.Reason == "replace_by_triggers"}
-	change.shown = shown
+	change := Change{Address: shown.Address, Resource: resource, Action: actionOf(shown.Change), triggered: shown.Reason == "replace_by_triggers", shown: shown}
+	change.Creates, change.Destroys = has("create"), has("delete") || change.Action == v1alpha1.ActionReplace
 	for _, path := range shown.Change.ReplacePaths {
 		var names []string
 		for _, step := range path {
@@ -92,6 +93,19 @@ func (p *Plan) addResource(shown tofu.PlannedResource) error {
 	change.altered = p.addContent(shown, change.Creates)
 	p.Changes = append(p.Changes, change)
 	return err
+}
+
+func actionOf(change tofu.PlannedChange) v1alpha1.PlannedAction {
+	if len(change.Actions) > 1 {
+		return v1alpha1.ActionReplace
+	}
+	if action := tofu.Action(strings.Join(change.Actions, "")).Planned(); action != "" {
+		return action
+	}
+	if len(change.Importing) > 0 {
+		return v1alpha1.ActionImport
+	}
+	return v1alpha1.ActionMove
 }
 
 // addContent notes what a change does for the plan's ID, and returns the attributes that it alters.
@@ -121,7 +135,7 @@ func (p *Plan) Summary(key secret.Key, context ...secret.Value) *v1alpha1.Plan {
 	summary := p.counts
 	summary.ID = key.Fingerprint("plan", slices.Concat(context, p.content)...)[:20]
 	for _, change := range p.Changes[:min(len(p.Changes), contract.Listed)] {
-		summary.Addresses = append(summary.Addresses, change.Address)
+		summary.Addresses, summary.Actions = append(summary.Addresses, change.Address), append(summary.Actions, change.Action)
 	}
 	return &summary
 }

@@ -37,7 +37,8 @@ type Finder struct {
 func (s Finder) Claimant() record.Claimant {
 	spec := s.Run.Spec
 	return record.Claimant{
-		Owner: record.Owner{Namespace: s.Run.Namespace, Name: spec.Workspace.Name}, Cluster: spec.Cluster, KeyID: s.KeyID, Acknowledged: spec.Acknowledged,
+		Owner: record.Owner{Namespace: s.Run.Namespace, Name: spec.Workspace.Name}, Cluster: spec.Cluster, NamespaceUID: string(spec.NamespaceUID),
+		KeyID: s.KeyID, Acknowledged: spec.Acknowledged,
 	}
 }
 

@@ -40,3 +40,15 @@ func TestAStateGoesOnlyToItsOwnerARestoreOrAnAcknowledgedTakeover(t *testing.T) 
 	claim("its takeover", other, "")
 	claim("the one that it displaced", twin, v1alpha1.ReasonStateNotOwned)
 }
+
+func TestAClusterWhoseCAIsRotatedBackAndForthStaysTheOwnersCluster(t *testing.T) {
+	r := &record.Record{Owner: owner}
+	for i, certificates := range []string{"old", "old and new", "old", "new"} {
+		if err := r.Claim(record.Claimant{Owner: owner, Cluster: certificates, NamespaceUID: "n", KeyID: certificates}); err != nil || r.FormerClusters != nil {
+			t.Fatalf("step %d: %v, with the former clusters %q", i, err, r.FormerClusters)
+		}
+	}
+	if err := r.Claim(record.Claimant{Owner: owner, Cluster: "other", NamespaceUID: "m", KeyID: "other"}); reasonOf(err) != v1alpha1.ReasonStateNotOwned {
+		t.Errorf("another cluster's claim gives %v", err)
+	}
+}

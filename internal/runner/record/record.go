@@ -25,13 +25,16 @@ type Record struct {
 	Cluster        string   `json:"cluster,omitempty"`
 	FormerClusters []string `json:"formerClusters,omitempty"`
 	KeyID          string   `json:"keyID,omitempty"`
+	// NamespaceUID is that of the owner's namespace, which no other cluster has.
+	NamespaceUID string `json:"namespaceUID,omitempty"`
 	// Journal is nil unless an apply that creates something is in flight, or was killed.
 	Journal *Journal `json:"journal,omitempty"`
 	// Lineage and Serial are those of the last state seen.
 	Lineage string `json:"lineage,omitempty"`
 	Serial  uint64 `json:"serial,omitempty"`
-	// Revision is the git commit that was last applied in full.
+	// Revision is the git commit that was last applied in full, and Basis the keyed digest of that module and its variables.
 	Revision string `json:"revision,omitempty"`
+	Basis    string `json:"basis,omitempty"`
 	// Approvals counts the approvals used. It is part of each plan's ID, so that none is used twice.
 	Approvals int64 `json:"approvals,omitempty"`
 	// Sources are the ephemeral sources that have, or once had, sinks or a versionVariable.
@@ -122,8 +125,8 @@ type Owner struct {
 // Claimant is a Workspace that wants to use a state.
 type Claimant struct {
 	Owner
-	// Cluster is where it is, and KeyID identifies its fingerprint key.
-	Cluster, KeyID string
+	// Cluster and NamespaceUID say where it is, and KeyID identifies its fingerprint key.
+	Cluster, NamespaceUID, KeyID string
 	// Acknowledged is what a person has set to take the state over.
 	Acknowledged string
 }
@@ -144,7 +147,8 @@ func (r *Record) Claim(c Claimant) error {
 	if err := c.Displace(r.Owner); err != nil {
 		return err
 	}
-	if r.Cluster != "" && r.Cluster != c.Cluster {
+	renamed := c.NamespaceUID != "" && r.NamespaceUID == c.NamespaceUID
+	if r.Cluster != "" && r.Cluster != c.Cluster && !renamed {
 		token := takeover(fmt.Sprint(r.Cluster, r.FormerClusters))
 		restored := r.KeyID == c.KeyID && !slices.Contains(r.FormerClusters, c.Cluster)
 		if r.Owner == c.Owner && !restored && c.Acknowledged != token {
@@ -158,7 +162,7 @@ func (r *Record) Claim(c Claimant) error {
 	if r.KeyID != "" && r.KeyID != c.KeyID {
 		r.forgetFingerprints()
 	}
-	r.Owner, r.Cluster, r.KeyID = c.Owner, c.Cluster, c.KeyID
+	r.Owner, r.Cluster, r.NamespaceUID, r.KeyID = c.Owner, c.Cluster, c.NamespaceUID, c.KeyID
 	return nil
 }
 

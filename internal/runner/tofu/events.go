@@ -24,6 +24,14 @@ const (
 	Replace Action = "replace"
 )
 
+// Planned is the API's word for an action, or "" for one that changes nothing.
+func (a Action) Planned() v1alpha1.PlannedAction {
+	return map[Action]v1alpha1.PlannedAction{
+		Create: v1alpha1.ActionCreate, Update: v1alpha1.ActionUpdate, Replace: v1alpha1.ActionReplace, "delete": v1alpha1.ActionDelete,
+		"remove": v1alpha1.ActionForget, "forget": v1alpha1.ActionForget, "import": v1alpha1.ActionImport, "move": v1alpha1.ActionMove,
+	}[a]
+}
+
 // Outcome is what a command's messages showed.
 type Outcome struct {
 	// Plan is nil unless the command printed a plan, which it also does for one that failed part-way.
@@ -145,6 +153,10 @@ func (w *eventWriter) flush() {
 		e.Message = "(an unreadable message from the engine)"
 	case err != nil:
 		e.Message = string(line)
+	}
+	if e.Type == "planned_change" && e.Change.Action == "noop" {
+		// No other change is listed so. OpenTofu 1.12 has no word for replacing a resource that has destroy = false.
+		e.Change.Action = Replace
 	}
 	w.tell(&e)
 	w.observe(&e)

@@ -38,7 +38,17 @@ var constVariables = version.Must(version.NewVersion("1.15.0"))
 
 // TakesVariables reports whether a command accepts -var-file. One that does may need it.
 func (e Engine) TakesVariables(command string) bool {
-	return e.Name != Terraform || command == "plan" || command == "apply" || e.Version.Core().GreaterThanOrEqual(constVariables)
+	return e.Name != Terraform || command == "plan" || command == "apply" || (command != "force-unlock" && e.Version.Core().GreaterThanOrEqual(constVariables))
+}
+
+// forgetting is the first OpenTofu in which a resource can have destroy = false. Unless told not to, it fails a destroy that leaves one.
+var forgetting = version.Must(version.NewVersion("1.12.0"))
+
+func (e Engine) applyArgs() []string {
+	if e.Name == OpenTofu && e.Version.Core().GreaterThanOrEqual(forgetting) {
+		return []string{"-suppress-forget-errors"}
+	}
+	return nil
 }
 
 // Find returns the first engine on PATH that Silken can use and that meets spec, which may be nil.

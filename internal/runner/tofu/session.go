@@ -56,9 +56,9 @@ type Walks interface {
 	WalkEnded(err error)
 }
 
-// Init installs modules and providers and sets up the backend. Downloads pass through tempDir.
-func (s *Session) Init(ctx context.Context, tempDir string) error {
-	_, err := s.stream(ctx, []string{"TMPDIR=" + tempDir}, nil, "init", s.InitArgs...)
+// Init installs modules and providers and sets up the backend. Downloads pass through tempDir, and env is added for them.
+func (s *Session) Init(ctx context.Context, tempDir string, env ...string) error {
+	_, err := s.stream(ctx, append(env, "TMPDIR="+tempDir), nil, "init", s.InitArgs...)
 	return err
 }
 
@@ -95,9 +95,9 @@ func (s *Session) Plan(ctx context.Context, scope Scope, name string) error {
 // follow is told of each step in the creation of a resource, from another goroutine.
 func (s *Session) Apply(ctx context.Context, scope Scope, name string, follow func(Creation)) (*Outcome, error) {
 	if name != "" {
-		return s.walk(ctx, follow, "apply", []string{filepath.Join(s.PlanDir, name)})
+		return s.walk(ctx, follow, "apply", append(s.Engine.applyArgs(), filepath.Join(s.PlanDir, name)))
 	}
-	return s.walk(ctx, follow, "apply", append(scope.args(), "-auto-approve"))
+	return s.walk(ctx, follow, "apply", slices.Concat(s.Engine.applyArgs(), scope.args(), []string{"-auto-approve"}))
 }
 
 // walk runs a command that reaches the providers.

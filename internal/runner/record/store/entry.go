@@ -65,6 +65,12 @@ func (e entry) revision() Revision {
 	return Revision(fmt.Sprintf("%d.%s", e.number, e.write))
 }
 
+// number is that of the entry which has the revision, or 0.
+func (r Revision) number() int {
+	number, _ := numberOf(string(r))
+	return number
+}
+
 // partNames names the parts after the first.
 func (e entry) partNames() []string {
 	var names []string

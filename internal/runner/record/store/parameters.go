@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -19,6 +20,8 @@ const (
 	namesPerCall = 10
 	// ssmAttempts is above the SDK's three, as an account's default quota is a few writes a second.
 	ssmAttempts = 8
+	// longestLag bounds the wait for a write to show in reads.
+	longestLag = 6 * time.Second
 )
 
 // parameters is one directory of Parameter Store, whose values are never overwritten.
@@ -46,7 +49,7 @@ func (p parameters) create(ctx context.Context, name, value string) (bool, error
 	if !awserror.Is(err, "ParameterAlreadyExists") {
 		return err == nil, err
 	}
-	values, err := p.get(ctx, name)
+	values, err := p.await(ctx, name)
 	return values[name] == value, err
 }
 
@@ -63,6 +66,29 @@ func (p parameters) get(ctx context.Context, names ...string) (map[string]string
 		}
 	}
 	return values, nil
+}
+
+// await is get for names that are known to have been created. Some are missing only if they have been removed since.
+func (p parameters) await(ctx context.Context, names ...string) (values map[string]string, err error) {
+	err = outwaitLag(ctx, func() (bool, error) {
+		values, err = p.get(ctx, names...)
+		return len(values) == len(names), err
+	})
+	return values, err
+}
+
+// outwaitLag repeats a read until it is current, or has had longer than Parameter Store is taken to lag.
+func outwaitLag(ctx context.Context, read func() (current bool, err error)) error {
+	for pause := 20 * time.Millisecond; ; pause *= 2 {
+		if current, err := read(); current || err != nil || pause > longestLag/2 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
 }
 
 // list may lag behind create and remove.

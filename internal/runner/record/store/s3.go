@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
@@ -23,8 +22,9 @@ const writeMetadata = "silken-write"
 // s3Store keeps the record in one object. Its Revision is the ETag, which may depend on the content
 // alone, so a record that has returned to the very same bytes can count as unchanged.
 type s3Store struct {
-	s3                    *s3.Client
-	bucket, key, kmsKeyID string
+	s3          *s3.Client
+	bucket, key string
+	protect     func(*s3.PutObjectInput)
 }
 
 type object struct {
@@ -51,8 +51,8 @@ func (s *s3Store) Put(ctx context.Context, data []byte, at Revision) (Revision, 
 	} else {
 		input.IfMatch = aws.String(string(at))
 	}
-	if s.kmsKeyID != "" {
-		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &s.kmsKeyID
+	if s.protect != nil {
+		s.protect(input)
 	}
 	output, err := s.s3.PutObject(ctx, input, retryRaces)
 	if err == nil {

@@ -14,8 +14,8 @@ package store
 // succeeds. By step 5, n was pruned first, and nobody can bring n back with the same random write ID. The
 // stray entry lies below the head, where no reader looks, until the next pruning.
 //
-// Listing may lag, so it only says where to start reading by name. Reads by name are trusted, and
-// if they lag too, step 3 still refuses a writer that read an old entry. Only the log's first entry, having
+// Listing may lag, so it only says where to start reading by name. Reads by name lag too, so what is known to have been
+// written is asked for until it shows, and a write ends only once it does. Step 3 refuses a writer that read an old entry. Only the log's first entry, having
 // no n, is confirmed by the listing alone; a few entries are kept so that a lagging listing is not empty.
 //
 // Delete appends a marker and prunes all else. Numbers thus go on rising, and no name is used twice:
@@ -48,7 +48,7 @@ func (s *ssmStore) Get(ctx context.Context) ([]byte, Revision, error) {
 	head, err := s.head(ctx)
 	for err == nil && head.revision() != "" {
 		var parts map[string]string
-		if parts, err = s.get(ctx, head.partNames()...); err != nil {
+		if parts, err = s.await(ctx, head.partNames()...); err != nil {
 			break
 		}
 		data, damage := head.unpack(parts)
@@ -92,6 +92,11 @@ func (s *ssmStore) head(ctx context.Context) (entry, error) {
 			break
 		}
 	}
+	if len(values) == 0 && highest(listed) > 0 {
+		if values, err = s.await(ctx, strconv.Itoa(highest(listed))); err != nil {
+			return entry{}, err
+		}
+	}
 	if top := highest(slices.Collect(maps.Keys(values))); top > 0 {
 		return parseEntry(top, values[strconv.Itoa(top)])
 	}
@@ -103,7 +108,11 @@ func (s *ssmStore) head(ctx context.Context) (entry, error) {
 
 // append takes the steps of a write. No data is a deletion, which has nothing to do if there is no record.
 func (s *ssmStore) append(ctx context.Context, at Revision, data []byte, keep int) (entry, error) {
-	parent, err := s.head(ctx)
+	var parent entry
+	err := outwaitLag(ctx, func() (_ bool, err error) {
+		parent, err = s.head(ctx)
+		return parent.number >= at.number(), err
+	})
 	if err != nil || (data == nil && parent.revision() == "") {
 		return entry{}, err
 	}
@@ -127,7 +136,8 @@ func (s *ssmStore) append(ctx context.Context, at Revision, data []byte, keep in
 	if err != nil {
 		return entry{}, err
 	}
-	// The write stands whether or not pruning works, and the next write prunes what this one left.
+	// The write stands whether or not these work, and the next write prunes what this one left.
+	_, _ = s.await(ctx, strconv.Itoa(next.number))
 	_ = s.prune(ctx, next.number-keep, listed)
 	return next, nil
 }
@@ -136,7 +146,7 @@ func (s *ssmStore) append(ctx context.Context, at Revision, data []byte, keep in
 func (s *ssmStore) confirm(ctx context.Context, parent entry) ([]string, error) {
 	if parent.number > 0 {
 		name := strconv.Itoa(parent.number)
-		values, err := s.get(ctx, name)
+		values, err := s.await(ctx, name)
 		if err != nil {
 			return nil, err
 		}

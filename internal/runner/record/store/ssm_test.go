@@ -4,6 +4,7 @@ package store_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
@@ -53,6 +55,7 @@ func TestOldParametersArePrunedAndDeleteLeavesOne(t *testing.T) {
 }
 
 func TestALaggingListingGivesNoOldRecordAndNoStaleWinner(t *testing.T) {
+	t.Parallel()
 	where := ssmPlace(t)
 	records, frozen := where.open(direct), frozenListing()
 	first := put(t, records, "first", "")
@@ -96,6 +99,7 @@ func TestAWriterThatDiesAtAnyRequestLeavesTheOldRecordOrTheNew(t *testing.T) {
 }
 
 func TestARecordWithAPartMissingIsNamedAsDamaged(t *testing.T) {
+	t.Parallel()
 	records := ssmPlace(t).open(direct)
 	put(t, records, noise(9000), "")
 	stored := parametersOf(t, records)
@@ -107,6 +111,7 @@ func TestARecordWithAPartMissingIsNamedAsDamaged(t *testing.T) {
 }
 
 func TestAReaderWhosePartsArePrunedMeanwhileReadsTheNewRecord(t *testing.T) {
+	t.Parallel()
 	where := ssmPlace(t)
 	records := where.open(direct)
 	at := put(t, records, noise(9000), "")
@@ -122,4 +127,41 @@ func TestAReaderWhosePartsArePrunedMeanwhileReadsTheNewRecord(t *testing.T) {
 	if err != nil || string(data) != "write 4" || found != at {
 		t.Errorf("read %.40q at %q: %v", data, found, err)
 	}
+}
+
+// laggingReads has two reads in three miss what was written in the last moment, as if from a replica that is behind.
+func laggingReads(lag time.Duration) interceptor {
+	written, reads := map[string]time.Time{}, 0
+	return func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if operation(request) == "PutParameter" {
+			var put struct{ Name string }
+			body := must(io.ReadAll(request.Body))
+			request.Body = io.NopCloser(bytes.NewReader(body))
+			if json.Unmarshal(body, &put) == nil {
+				written[put.Name] = time.Now()
+			}
+		}
+		response, err := next.RoundTrip(request)
+		if err != nil || !strings.HasPrefix(operation(request), "GetParameters") {
+			return response, err
+		}
+		defer response.Body.Close()
+		var answer struct {
+			Parameters []struct{ Name, Value string }
+			NextToken  string `json:",omitempty"`
+		}
+		err = json.NewDecoder(response.Body).Decode(&answer)
+		if reads++; reads%3 != 0 {
+			answer.Parameters = slices.DeleteFunc(answer.Parameters, func(p struct{ Name, Value string }) bool { return time.Since(written[p.Name]) < lag })
+		}
+		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(must(json.Marshal(answer))))}, err
+	}
+}
+
+func TestAWriterWhoseReadsLagItsWritesMeetsNoConflict(t *testing.T) {
+	t.Parallel()
+	where := ssmPlace(t)
+	lagging := where.open(laggingReads(300 * time.Millisecond))
+	text, at := advance(t, lagging, put(t, lagging, noise(9000), ""), 6)
+	wantRecord(t, where.open(direct), text, at)
 }

@@ -42,8 +42,8 @@ type Store interface {
 type Clients struct {
 	AWS aws.Config
 	S3  *s3.Client
-	// KMSKeyID, if set, has S3 encrypt the record with that key.
-	KMSKeyID string
+	// Protect, if set, adds the store's encryption to a write to S3.
+	Protect func(*s3.PutObjectInput)
 	// Kube must not read from a cache.
 	Kube client.Client
 }
@@ -73,7 +73,7 @@ func Open(spec v1alpha1.RecordStore, namespace string, state v1alpha1.StateLocat
 			return nil, err
 		}
 		key := path.Join(prefix, state.Key+".silken.json")
-		return &s3Store{s3: clients.S3, bucket: state.Bucket, key: key, kmsKeyID: clients.KMSKeyID}, nil
+		return &s3Store{s3: clients.S3, bucket: state.Bucket, key: key, protect: clients.Protect}, nil
 	}
 }
 

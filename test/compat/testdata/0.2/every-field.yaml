@@ -2,11 +2,13 @@ apiVersion: silken.dev/v1alpha1
 kind: Workspace
 metadata: {name: keys, namespace: shop}
 spec:
-  source: {configMapRef: {name: module}, interval: 1m0s}
+  source: {git: {url: "https://git.example.com/acme/keys.git", recurseSubmodules: true, lfs: true}, interval: 1m0s}
+  state: {s3: {bucket: acme, encrypt: true, skipObjectTags: true, skipS3Checksum: true}}
+  writeOutputsToSecret: {name: keys, labels: {team: shop}, annotations: {reloader.stakater.com/match: "true"}}
   companions:
     - {resourceType: acme_login, attribute: password_wo, companion: revision, needsCompanion: true, mustIncrease: true, sentTogether: true, requires: now, readBy: acme_secret}
     - {resourceType: acme_token, attribute: value_wo, detectsChanges: true}
-  runner: {fastStart: false}
+  runner: {fastStart: false, runAsUser: 10001}
   approval: Auto
   drift: Correct
   timeout: 1h0m0s
@@ -37,10 +39,11 @@ spec:
     approval: Auto
     drift: Correct
     timeout: 1h0m0s
+  namespaceUID: 5d1f0c1e-7a42-4b35-9f17-6a2e9c710d84
   rehearsal: true
   renewal: {rotation: key, uid: 6a2e9c71-0d84-4b35-9f17-c58b3e0d7a42, slot: b, token: 6a2e9c71/530, address: aws_iam_access_key.b, inUse: aws_iam_access_key.a, apart: true}
   mintedOutputs: [a_secret, b_secret]
-status: {phase: Succeeded, renewed: true}
+status: {phase: Succeeded, renewed: true, plan: {addresses: [aws_iam_access_key.b], actions: [replace], add: 1, change: 0, destroy: 1}}
 ---
 apiVersion: silken.dev/v1alpha1
 kind: SecretRotation

@@ -1,2 +1,2 @@
 Run/keys-3: 3bff89cbb90d1f08b98d1fd57f38e97c
-Workspace/keys: 14d1d687bf483c08753cd1e828d917e5
+Workspace/keys: 0db4e4affcf8d27b546b644fee517974
