@@ -1,4 +1,4 @@
-// Package controllers puts the Workspace, Run, SecretRotation and in-use controllers into one manager.
+// Package controllers puts all the controllers into one manager.
 package controllers
 
 import (
@@ -26,12 +26,17 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers/inuse"
+	"github.com/silken-operator/silken/controllers/notifier"
+	"github.com/silken-operator/silken/controllers/policy"
+	"github.com/silken-operator/silken/controllers/pullrequest"
 	"github.com/silken-operator/silken/controllers/run"
 	"github.com/silken-operator/silken/controllers/secretrotation"
+	"github.com/silken-operator/silken/controllers/trail"
 	"github.com/silken-operator/silken/controllers/workspace"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/unreadable"
 	"github.com/silken-operator/silken/internal/operator/allowlist"
+	"github.com/silken-operator/silken/internal/operator/forge"
 	"github.com/silken-operator/silken/internal/operator/queue"
 	"github.com/silken-operator/silken/internal/operator/recent"
 )
@@ -48,6 +53,8 @@ type Options struct {
 	Limits queue.Limits
 	// Cluster tells this cluster from others that share a state bucket.
 	Cluster string
+	// SignedRequests is true if an admission policy refuses false signatures on requests.
+	SignedRequests bool
 	// Scratch is a memory-backed directory.
 	Scratch      string
 	DefaultState v1alpha1.S3State
@@ -99,17 +106,24 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 	memory := recent.New(clock.RealClock{})
 	cached, events, now := memory.Writing(mgr.GetClient()), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
 	cachedRuns, liveRuns := whole[*v1alpha1.Run]{cached, events}, whole[*v1alpha1.Run]{live, events}
+	confined := len(options.Namespaces) > 0
+	workspaces := &workspace.Reconciler{
+		Client: whole[*v1alpha1.Workspace]{cachedRuns, events}, Reader: whole[*v1alpha1.Workspace]{liveRuns, events}, Recent: memory,
+		Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
+		Confined: confined, Signed: options.SignedRequests,
+		Defaults: workspace.Defaults{
+			State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
+			FastStart: options.Runner.FastStart, Providers: options.Providers, EngineMirrors: options.EngineMirrors,
+		},
+	}
 	return mgr, errors.Join(
-		(&workspace.Reconciler{
-			Client: whole[*v1alpha1.Workspace]{cachedRuns, events}, Reader: whole[*v1alpha1.Workspace]{liveRuns, events}, Recent: memory,
-			Events: events, Clock: now, Scratch: options.Scratch, Shard: shard, Cluster: cluster, Allowed: options.Allowed,
-			Defaults: workspace.Defaults{
-				State: options.DefaultState, KeepWarm: options.Runner.KeepWarm, Parallelism: options.Runner.Parallelism,
-				FastStart: options.Runner.FastStart, Providers: options.Providers, EngineMirrors: options.EngineMirrors,
-			},
-		}).SetupWithManager(ctx, mgr),
+		workspaces.SetupWithManager(ctx, mgr),
+		(&pullrequest.Reconciler{Workspaces: workspaces, Forges: forge.NewPool(now)}).SetupWithManager(mgr),
+		(&trail.Reconciler{Workspaces: workspaces}).SetupWithManager(ctx, mgr),
+		(&notifier.Reconciler{Client: cached, Reader: whole[*v1alpha1.Notifier]{live, events}, Clock: now, Shard: shard}).SetupWithManager(mgr),
+		policy.SetupWithManager(mgr, confined),
 		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Recent: memory, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
-		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Events: events, Clock: now, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Events: events, Clock: now, Shard: shard, Signed: options.SignedRequests}).SetupWithManager(ctx, mgr),
 		(&inuse.Reconciler{Client: cached, Events: events, Clock: now}).SetupWithManager(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),

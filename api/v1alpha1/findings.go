@@ -23,6 +23,22 @@ type Findings struct {
 	// Audit lists the secrets that state held after the last apply.
 	// +optional
 	Audit *Audit `json:"audit,omitempty"`
+
+	// Module is what the plans of pull requests must know of a module in git.
+	// +optional
+	Module *ModuleOutline `json:"module,omitempty"`
+}
+
+// ModuleOutline is where a module's code is, and what it needs in order to plan.
+type ModuleOutline struct {
+	// Paths are the directories, in the repository, of the root module and the local modules that it calls.
+	// +listType=atomic
+	Paths []string `json:"paths"`
+
+	// Logins are the ephemeral variables that reach a provider's configuration or an ephemeral resource.
+	// +listType=atomic
+	// +optional
+	Logins []string `json:"logins,omitempty"`
 }
 
 // Plan counts planned changes. A replacement is one add and one destroy.
@@ -54,6 +70,35 @@ type Plan struct {
 
 	// Destroy is the number of resources to destroy.
 	Destroy int32 `json:"destroy"`
+
+	// Policy has the first 50 rules that matched the plan, those that deny it first.
+	// +listType=atomic
+	// +optional
+	Policy []PolicyResult `json:"policy,omitempty"`
+
+	// Destroys are the first 50 instances that the plan of another ref would destroy or replace.
+	// +listType=atomic
+	// +optional
+	Destroys []string `json:"destroys,omitempty"`
+
+	// Writes are the first 50 sinks to which the plan of another ref would send a secret.
+	// +listType=atomic
+	// +optional
+	Writes []PlannedWrite `json:"writes,omitempty"`
+
+	// Stores are the first 50 secrets that the plan of another ref would add to state.
+	// +listType=atomic
+	// +optional
+	Stores []string `json:"stores,omitempty"`
+}
+
+// PlannedWrite is a secret on its way to a sink.
+type PlannedWrite struct {
+	// Source is var.<name> or the address of an ephemeral resource.
+	Source string `json:"source"`
+
+	// Sink is the resource, with its write-only attribute.
+	Sink string `json:"sink"`
 }
 
 // PlannedAction is what a plan does to a resource instance or an output.

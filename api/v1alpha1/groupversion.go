@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the silken.dev/v1alpha1 API: Workspace, Run and SecretRotation.
+// Package v1alpha1 holds the silken.dev/v1alpha1 API: Workspace, Run, SecretRotation, the plan policies and Notifier.
 //
 // +kubebuilder:object:generate=true
 // +groupName=silken.dev
@@ -19,6 +19,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Workspace{}, &WorkspaceList{},
 		&Run{}, &RunList{},
 		&SecretRotation{}, &SecretRotationList{},
+		&PlanPolicy{}, &PlanPolicyList{},
+		&ClusterPlanPolicy{}, &ClusterPlanPolicyList{},
+		&Notifier{}, &NotifierList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -23,6 +23,7 @@ const (
 	ReasonRotationBlocked  Reason = "RotationBlocked"
 	ReasonRenewalRefused   Reason = "RenewalRefused"
 	ReasonOperationInvalid Reason = "OperationInvalid"
+	ReasonPolicyDenied     Reason = "PolicyDenied"
 )
 
 // Reasons about other Workspaces.
@@ -122,4 +123,12 @@ const (
 	ReasonTemplateInvalid   Reason = "TemplateInvalid"
 	ReasonCopyRefused       Reason = "CopyRefused"
 	ReasonMaxAgeExceeded    Reason = "MaxAgeExceeded"
+)
+
+// Reasons about policies, forges and Notifiers.
+const (
+	ReasonPolicyInvalid      Reason = "PolicyInvalid"
+	ReasonForgeUnavailable   Reason = "ForgeUnavailable"
+	ReasonNotifierInvalid    Reason = "NotifierInvalid"
+	ReasonNotificationFailed Reason = "NotificationFailed"
 )

@@ -6,7 +6,7 @@ import (
 )
 
 // RunType says what a Run does.
-// +kubebuilder:validation:Enum=Apply;Rotate;Renew;Operate;Destroy;Outputs;Warm
+// +kubebuilder:validation:Enum=Apply;Rotate;Renew;Operate;Destroy;Outputs;Warm;PullRequest;Trail
 type RunType string
 
 // The types of Run.
@@ -25,7 +25,14 @@ const (
 	RunOutputs RunType = "Outputs"
 	// RunWarm gets a pod ready for a scheduled rotation and changes nothing.
 	RunWarm RunType = "Warm"
+	// RunPullRequest plans a pull request and changes nothing.
+	RunPullRequest RunType = "PullRequest"
+	// RunTrail adds entries to the trail.
+	RunTrail RunType = "Trail"
 )
+
+// Beside reports whether Runs of the type go on beside a Workspace's own. They have no number, and are no part of its history.
+func (t RunType) Beside() bool { return t == RunPullRequest || t == RunTrail }
 
 // RunCause says why a Run was started.
 // +kubebuilder:validation:Enum=Change;Rotation;Request;Approval;Window;Retry;Interval;OutputsMissing;Deletion;Unlock;Schedule
@@ -72,8 +79,8 @@ type RunSpec struct {
 	// Workspace is the Workspace that this Run belongs to.
 	Workspace WorkspaceReference `json:"workspace"`
 
-	// Number of the Run. Runs of a Workspace count from 1.
-	// +kubebuilder:validation:Minimum=1
+	// Number of the Run. Runs of a Workspace count from 1. A PullRequest or Trail Run has 0.
+	// +kubebuilder:validation:Minimum=0
 	Number int64 `json:"number"`
 
 	// Type says what the Run does.
@@ -120,6 +127,11 @@ type RunSpec struct {
 	// +optional
 	Acknowledged string `json:"acknowledged,omitempty"`
 
+	// Actors are those whose requests the Run was made to answer.
+	// +listType=atomic
+	// +optional
+	Actors []Actor `json:"actors,omitempty"`
+
 	// FormerRunners are the Workspace's, as in its status.
 	// +listType=atomic
 	// +optional
@@ -140,6 +152,14 @@ type RunSpec struct {
 	// Renewal is what a Renew Run does.
 	// +optional
 	Renewal *SlotRenewal `json:"renewal,omitempty"`
+
+	// PullRequest is what a PullRequest Run plans.
+	// +optional
+	PullRequest *PullRequestPlan `json:"pullRequest,omitempty"`
+
+	// Trail is what a Trail Run writes: each entry's JSON, by its name.
+	// +optional
+	Trail map[string]string `json:"trail,omitempty"`
 
 	// MintedOutputs names the outputs that fill minted slots. They are handed over apart from the others.
 	// +listType=set
@@ -222,7 +242,15 @@ type Target struct {
 	// so that a rotation has every approval before any Workspace changes a value.
 	// +optional
 	Rehearsal bool `json:"rehearsal,omitempty"`
+
+	// Policies are those that select the Workspace.
+	// +listType=atomic
+	// +optional
+	Policies []Policy `json:"policies,omitempty"`
 }
+
+// Open reports whether no gate and no policy could hold any plan back.
+func (t *Target) Open() bool { return t.Configuration.Open() && len(t.Policies) == 0 }
 
 // WorkspaceReference identifies a Workspace in the same namespace.
 type WorkspaceReference struct {
@@ -269,6 +297,11 @@ type RunStatus struct {
 	// ApprovedPlan is set by the controller when the plan that the Run is waiting with is approved.
 	// +optional
 	ApprovedPlan string `json:"approvedPlan,omitempty"`
+
+	// Approvers are those who approved the plans that the Run waited with.
+	// +listType=atomic
+	// +optional
+	Approvers []Actor `json:"approvers,omitempty"`
 
 	// Applied is true once an apply of the whole module has succeeded.
 	// +optional

@@ -261,9 +261,11 @@ type RotationAttempt struct {
 	// Cause is what asked for it.
 	Cause RotationCause `json:"cause"`
 
-	// By is the field manager that wrote the request. It is what the client calls itself, and no proof of who that was.
+	// Actors are those who asked for it, and for its rollback.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4
 	// +optional
-	By string `json:"by,omitempty"`
+	Actors []Actor `json:"actors,omitempty"`
 
 	// Slot is the one that it renewed.
 	// +optional

@@ -197,6 +197,10 @@ var workspaceRules = []rule{
 	{`dependsOn: [{name: a}, {name: a}]`, "Duplicate value"},
 	{`interval: -1h`, "at least 1s"},
 	{`interval: daily`, "at least 1s"},
+	{git(`url: "https://example.com/a/b"`) + `, pullRequests: {forge: Gitea, secretRef: {name: a}}, trail: true`, accepted},
+	{`pullRequests: {forge: Gitea, secretRef: {name: a}}`, "pullRequests needs source.git"},
+	{git(`url: "https://example.com/a/b"`) + `, serviceAccountName: a, pullRequests: {forge: Gitea, secretRef: {name: a}, serviceAccountName: a}`, "must differ from serviceAccountName"},
+	{`trail: true, state: {fromModule: {}}, recordStore: {kubernetes: {}}`, "trail needs state.s3"},
 }
 
 var rotationRules = []rule{
@@ -487,7 +491,7 @@ func crds(t *testing.T) map[string][]byte {
 		t.Fatal(err)
 	}
 	texts := map[string][]byte{}
-	for _, plural := range []string{"workspaces", "runs", "secretrotations"} {
+	for _, plural := range []string{"workspaces", "runs", "secretrotations", "planpolicies", "clusterplanpolicies", "notifiers"} {
 		if texts[plural], err = os.ReadFile(filepath.Join(dir, "silken.dev_"+plural+".yaml")); err != nil {
 			t.Fatal(err)
 		}

@@ -13,6 +13,9 @@ const (
 )
 
 // WorkspaceSpec is a root module, its inputs and its state.
+// +kubebuilder:validation:XValidation:rule="!has(self.pullRequests) || has(self.source.git)",message="pullRequests needs source.git"
+// +kubebuilder:validation:XValidation:rule="!(has(self.pullRequests) && has(self.pullRequests.serviceAccountName) && has(self.serviceAccountName) && self.pullRequests.serviceAccountName == self.serviceAccountName)",message="pullRequests.serviceAccountName must differ from serviceAccountName, whose rights a plan would share"
+// +kubebuilder:validation:XValidation:rule="!(has(self.trail) && self.trail && has(self.state) && has(self.state.fromModule))",message="trail needs state.s3"
 type WorkspaceSpec struct {
 	Configuration `json:",inline"`
 
@@ -41,6 +44,14 @@ type WorkspaceSpec struct {
 	// Suspend stops new runs, a destroy included. A run that has begun finishes.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
+
+	// PullRequests has pull requests planned, and the plans posted on them.
+	// +optional
+	PullRequests *PullRequests `json:"pullRequests,omitempty"`
+
+	// Trail keeps a JSON object for each Run and each rotation beside the state, under <key>.silken-trail/.
+	// +optional
+	Trail bool `json:"trail,omitempty"`
 }
 
 // WorkspaceStatus is what Silken has observed of a Workspace.
@@ -157,6 +168,19 @@ type WorkspaceStatus struct {
 	// +listMapKey=source
 	// +optional
 	Rehearsed []SourceValue `json:"rehearsed,omitempty"`
+
+	// Policies names the PlanPolicies and ClusterPlanPolicies that select the Workspace.
+	// +listType=set
+	// +optional
+	Policies []string `json:"policies,omitempty"`
+
+	// PullRequests is how the pull requests stand.
+	// +optional
+	PullRequests *PullRequestsStatus `json:"pullRequests,omitempty"`
+
+	// Trail says how much of the trail is written.
+	// +optional
+	Trail *TrailStatus `json:"trail,omitempty"`
 
 	// FormerRunners are the last 10 that may have left a lock, since the state was last known to have none.
 	// +listType=atomic

@@ -137,11 +137,13 @@ userRoles:
 
 approvalPolicy:
   # Lets only holders of the verb approve approve a plan or loosen a Workspace's gates, and lets an approver who is no
-  # editor do nothing else.
+  # editor do nothing else. It also refuses a request that is signed with another's name, so the names on record are proof.
   enabled: false
   # The loosest spec.approval that others may create a Workspace with: Auto, NonDestructive or Manual. Under Auto, they
   # can delete a gated Workspace and create it again with no gate.
   minimum: Auto
+  # Refuses a request that is not signed, such as one from kubectl annotate, git or Argo CD's actions.
+  requireSignatures: false
 
 networkPolicy:
   # For the manager's pods. Runners are under the policies of their own namespaces.

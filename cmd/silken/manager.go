@@ -122,6 +122,7 @@ func managerCommand() *cobra.Command {
 	flags.IntVar(&options.Limits.Total, "max-concurrent-runs", 20, "how many runner pods there may be, warm ones included")
 	flags.IntVar(&options.Limits.PerNamespace, "max-concurrent-runs-per-namespace", 10, "how many Runs may be active in one namespace")
 	flags.StringVar(&options.Cluster, "cluster-name", "", "what tells this cluster from others that share a state bucket (default: a hash of its CA certificate)")
+	flags.BoolVar(&options.SignedRequests, "signed-requests", false, "record signed names as verified, because the chart's approvalPolicy refuses false ones")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
 	flags.StringVar(&metricsAddress, "metrics-bind-address", "0", "address of /metrics, served over TLS to those whom the API server allows, or 0 for none")
@@ -142,7 +143,7 @@ func manage(options controllers.Options, metricsAddress, certDir string) error {
 		return err
 	}
 	if api.Proxy == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
-		// The proxy variables are for git and OCI hosts.
+		// The proxy variables are for git and OCI hosts, forges and Notifiers.
 		api.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	}
 	ctx := ctrl.SetupSignalHandler()

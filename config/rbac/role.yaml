@@ -26,9 +26,10 @@ rules:
   - ""
   resources:
   - namespaces
-  - podtemplates
   verbs:
   - get
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -41,6 +42,12 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - podtemplates
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -103,6 +110,27 @@ rules:
 - apiGroups:
   - silken.dev
   resources:
+  - clusterplanpolicies
+  - notifiers
+  - planpolicies
+  - secretrotations
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - silken.dev
+  resources:
+  - clusterplanpolicies/status
+  - notifiers/status
+  - planpolicies/status
+  - runs/status
+  - workspaces/status
+  verbs:
+  - patch
+- apiGroups:
+  - silken.dev
+  resources:
   - runs
   verbs:
   - approve
@@ -111,21 +139,6 @@ rules:
   - get
   - list
   - patch
-  - watch
-- apiGroups:
-  - silken.dev
-  resources:
-  - runs/status
-  - workspaces/status
-  verbs:
-  - patch
-- apiGroups:
-  - silken.dev
-  resources:
-  - secretrotations
-  verbs:
-  - get
-  - list
   - watch
 - apiGroups:
   - silken.dev

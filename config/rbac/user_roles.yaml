@@ -5,7 +5,7 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations], verbs: [get, list, watch]}
+  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations, planpolicies, notifiers], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [configmaps, pods, pods/log], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -15,9 +15,9 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations], verbs: [get, list, watch]}
+  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations, planpolicies, notifiers], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [configmaps, pods, pods/log], verbs: [get]}
-  - {apiGroups: [silken.dev], resources: [workspaces, secretrotations], verbs: [create, update, patch, delete, deletecollection]}
+  - {apiGroups: [silken.dev], resources: [workspaces, secretrotations, notifiers], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: [silken.dev], resources: [runs], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -25,6 +25,6 @@ kind: ClusterRole
 metadata:
   name: silken-approver
 rules:
-  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations], verbs: [get, list, watch]}
+  - {apiGroups: [silken.dev], resources: [workspaces, runs, secretrotations, planpolicies, notifiers], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [configmaps, pods, pods/log], verbs: [get]}
   - {apiGroups: [silken.dev], resources: [workspaces], verbs: [approve, patch]}

@@ -13,8 +13,11 @@ import (
 )
 
 var (
-	runTypes = []v1alpha1.RunType{v1alpha1.RunApply, v1alpha1.RunRotate, v1alpha1.RunRenew, v1alpha1.RunOperate, v1alpha1.RunDestroy, v1alpha1.RunOutputs, v1alpha1.RunWarm}
-	results  = []v1alpha1.RunPhase{v1alpha1.RunSucceeded, v1alpha1.RunHeld, v1alpha1.RunFailed, v1alpha1.RunCancelled}
+	runTypes = []v1alpha1.RunType{
+		v1alpha1.RunApply, v1alpha1.RunRotate, v1alpha1.RunRenew, v1alpha1.RunOperate, v1alpha1.RunDestroy, v1alpha1.RunOutputs, v1alpha1.RunWarm,
+		v1alpha1.RunPullRequest, v1alpha1.RunTrail,
+	}
+	results = []v1alpha1.RunPhase{v1alpha1.RunSucceeded, v1alpha1.RunHeld, v1alpha1.RunFailed, v1alpha1.RunCancelled}
 	// seconds span a rotation in a warm pod and an apply that creates a database.
 	seconds = []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 1800, 3600}
 )

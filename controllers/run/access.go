@@ -27,6 +27,13 @@ func (r *Reconciler) provision(ctx context.Context, run *v1alpha1.Run) (*corev1.
 		return nil, err
 	}
 	objects, rules := accessFor(run)
+	if run.Spec.PullRequest != nil {
+		packed, err := r.packInputs(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, packed)
+	}
 	if err := r.ensureTogether(ctx, run, objects); err != nil {
 		return nil, err
 	}
@@ -114,8 +121,13 @@ func accessFor(run *v1alpha1.Run) (objects []client.Object, rules []rbacv1.Polic
 		}
 	}
 	secrets, configMaps := inputs.References(run.Spec.Target)
+	if run.Spec.PullRequest != nil {
+		secrets, configMaps = []string{names.Inputs(run.Name)}, nil
+	} else {
+		secrets = append(secrets, names.FingerprintKey(workspace))
+	}
 	allow(v1alpha1.GroupVersion.Group, "runs", []string{run.Name}, "watch")
-	allow("", "secrets", append(secrets, names.FingerprintKey(workspace), names.Rescue(workspace, 0)), "get")
+	allow("", "secrets", append(secrets, names.Rescue(workspace, 0)), "get")
 	allow("", "configmaps", configMaps, "get")
 	allow("", "configmaps", []string{attachments.Name, report.Name}, "patch")
 

@@ -82,6 +82,11 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	if err := r.deleteOwn(ctx, run, names.Report(run.Name), &corev1.ConfigMap{}); err != nil {
 		return err
 	}
+	if run.Spec.PullRequest != nil {
+		if err := r.deleteOwn(ctx, run, names.Inputs(run.Name), &corev1.Secret{}); err != nil {
+			return err
+		}
+	}
 	// Outputs that could not be published wait in the Run's Secret, but an empty one has no use.
 	if !run.Status.OutputsReady && run.Spec.Configuration.WriteOutputsToSecret != nil {
 		if err := r.deleteOwn(ctx, run, names.Runner(run.Name), &corev1.Secret{}); err != nil {

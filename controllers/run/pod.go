@@ -54,6 +54,10 @@ func childMeta(run *v1alpha1.Run) metav1.ObjectMeta {
 }
 
 func serviceAccountOf(run *v1alpha1.Run) string {
+	if run.Spec.PullRequest != nil {
+		// With the Workspace's own, it would have the Role of any Run that is at work meanwhile.
+		return cmp.Or(run.Spec.Configuration.ServiceAccountName, names.PullRequestAccount(run.Spec.Workspace.Name))
+	}
 	return names.ServiceAccount(run.Spec.Workspace.Name, run.Spec.Configuration.ServiceAccountName)
 }
 

@@ -58,6 +58,10 @@ func (r *Reconciler) warmPods(ctx context.Context, options ...client.ListOption)
 
 // takeWarm hands a Run to its Workspace's warm pod, by making the Run its owner. It reports whether there was one that fits.
 func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (bool, error) {
+	if run.Spec.Type.Beside() {
+		// That pod is for the next rotation.
+		return false, nil
+	}
 	found, err := r.warmPods(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
 	if err != nil {
 		return false, err

@@ -23,7 +23,7 @@ func due(run *v1alpha1.Run) time.Time {
 	switch {
 	case run.Spec.Type == v1alpha1.RunRotate || run.Spec.Type == v1alpha1.RunRenew || run.Spec.Cause == v1alpha1.CauseRotation:
 		return run.CreationTimestamp.Time
-	case run.Spec.Cause == v1alpha1.CauseInterval:
+	case run.Spec.Cause == v1alpha1.CauseInterval || run.Spec.Type.Beside():
 		return run.CreationTimestamp.Add(driftHandicap)
 	}
 	return run.CreationTimestamp.Add(changeHandicap)
@@ -31,11 +31,26 @@ func due(run *v1alpha1.Run) time.Time {
 
 // slots is the queue, shared between reconciles. It is kept in memory only, since the Runs themselves say all that is in it.
 type slots struct {
-	mu     sync.Mutex
-	queue  *queue.Queue
+	mu    sync.Mutex
+	queue *queue.Queue
+	// beside has half the slots. A Run beside its Workspace's own must pass it first, so those never keep a rotation from a pod.
+	beside *queue.Queue
 	filled bool
 	// wake has a Run reconciled.
 	wake func(client.ObjectKey)
+}
+
+func newSlots(limits queue.Limits) *slots {
+	half := func(limit int) int { return max(min(limit, 1), limit/2) }
+	return &slots{queue: queue.New(limits), beside: queue.New(queue.Limits{Total: half(limits.Total), PerNamespace: half(limits.PerNamespace)})}
+}
+
+// passes lists the queues that a Run must get through, in order.
+func (s *slots) passes(run *v1alpha1.Run) []*queue.Queue {
+	if run.Spec.Type.Beside() {
+		return []*queue.Queue{s.beside, s.queue}
+	}
+	return []*queue.Queue{s.queue}
 }
 
 // fill rebuilds the queue after a start, before any Run is admitted.
@@ -54,9 +69,11 @@ func (r *Reconciler) fill(ctx context.Context) error {
 		switch run := &runs.Items[i]; {
 		case !r.mine(ctx, run):
 		case run.Status.Pod != "":
-			s.queue.Seat(client.ObjectKeyFromObject(run))
+			for _, q := range s.passes(run) {
+				q.Seat(client.ObjectKeyFromObject(run))
+			}
 		default:
-			s.queue.Join(client.ObjectKeyFromObject(run), due(run))
+			s.passes(run)[0].Join(client.ObjectKeyFromObject(run), due(run))
 		}
 	}
 	s.filled = true
@@ -73,30 +90,38 @@ func (r *Reconciler) mine(ctx context.Context, run *v1alpha1.Run) bool {
 	return err != nil || r.Shard.Matches(labels.Set(ws.Labels))
 }
 
-// change alters the queue for a Run, wakes the others that this lets in, and reports whether that Run is in.
-func (s *slots) change(run client.ObjectKey, alter func(*queue.Queue)) bool {
+// change alters a queue for a Run, wakes the others that this lets in, and reports whether that Run is in.
+func (s *slots) change(q *queue.Queue, run client.ObjectKey, alter func(client.ObjectKey)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	alter(s.queue)
-	for _, other := range s.queue.Advance() {
+	alter(run)
+	for _, other := range q.Advance() {
 		if other != run {
 			s.wake(other)
 		}
 	}
-	return s.queue.Admitted(run)
+	return q.Admitted(run)
 }
 
-func (s *slots) leave(run client.ObjectKey) { s.change(run, func(q *queue.Queue) { q.Leave(run) }) }
+func (s *slots) leave(run client.ObjectKey) {
+	s.change(s.queue, run, s.queue.Leave)
+	s.change(s.beside, run, s.beside.Leave)
+}
 
 func (s *slots) seat(run *v1alpha1.Run) {
-	key := client.ObjectKeyFromObject(run)
-	s.change(key, func(q *queue.Queue) { q.Seat(key) })
+	for _, q := range s.passes(run) {
+		s.change(q, client.ObjectKeyFromObject(run), q.Seat)
+	}
 }
 
 // admit puts a Run in line, and reports whether its turn has come.
 func (s *slots) admit(run *v1alpha1.Run) bool {
-	key := client.ObjectKeyFromObject(run)
-	return s.change(key, func(q *queue.Queue) { q.Join(key, due(run)) })
+	for _, q := range s.passes(run) {
+		if !s.change(q, client.ObjectKeyFromObject(run), func(key client.ObjectKey) { q.Join(key, due(run)) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *slots) active() int {

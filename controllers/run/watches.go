@@ -19,7 +19,6 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
-	"github.com/silken-operator/silken/internal/operator/queue"
 	"github.com/silken-operator/silken/internal/operator/turns"
 )
 
@@ -46,7 +45,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	); err != nil {
 		return err
 	}
-	r.slots, r.notes.byRun = &slots{queue: queue.New(r.Limits)}, map[client.ObjectKey]note{}
+	r.slots, r.notes.byRun = newSlots(r.Limits), map[client.ObjectKey]note{}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Run{}).
 		Owns(&corev1.Pod{}, builder.WithPredicates(predicate.Funcs{DeleteFunc: r.noteEnding})).

@@ -1,8 +1,6 @@
 package secretrotation
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/actor"
 )
 
 // The API's limits on status.history.
@@ -22,7 +21,7 @@ func (d *decision) begin(cause v1alpha1.RotationCause, because string) {
 	status.PendingVersion, status.Rollback, status.StepStartedAt = status.Version+1, nil, nil
 	attempt := v1alpha1.RotationAttempt{Version: status.PendingVersion, Cause: cause, StartedAt: d.stamp()}
 	if cause == v1alpha1.RotationRequested {
-		attempt.By = d.author(v1alpha1.RequestAnnotation)
+		attempt.Actors = []v1alpha1.Actor{actor.Of(d.rotation, v1alpha1.RequestAnnotation, v1alpha1.ActRotate, d.signed)}
 	}
 	status.History = slices.Insert(status.History[:min(len(status.History), keptAttempts-1)], 0, attempt)
 	d.announce(corev1.EventTypeNormal, eventStarted, "Delivering version %d, because %s", status.PendingVersion, because)
@@ -86,13 +85,3 @@ func (d *decision) reached(at time.Time) bool {
 }
 
 func (d *decision) stamp() metav1.Time { return metav1.Time{Time: d.now.Truncate(time.Second)} }
-
-// author is the field manager that wrote an annotation.
-func (d *decision) author(annotation string) string {
-	for _, entry := range slices.Backward(d.rotation.ManagedFields) {
-		if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), fmt.Appendf(nil, `"f:%s"`, annotation)) {
-			return entry.Manager
-		}
-	}
-	return ""
-}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/actor"
 )
 
 func (f *fixture) annotateAs(manager, annotation, token string) {
@@ -37,13 +38,13 @@ func TestHistorySaysWhoOrWhatAskedAndHowEachRotationEnded(t *testing.T) {
 
 	var told []string
 	for _, attempt := range f.status().History {
-		told = append(told, fmt.Sprintf("%d %s by %q: %s, published %t. %s", attempt.Version, attempt.Cause, attempt.By, attempt.Outcome, attempt.PublishedAt != nil, attempt.Message))
+		told = append(told, fmt.Sprintf("%d %s by %q: %s, published %t. %s", attempt.Version, attempt.Cause, actor.Describe(attempt.Actors), attempt.Outcome, attempt.PublishedAt != nil, attempt.Message))
 		f.Expect(attempt.FinishedAt.Time).To(BeTemporally(">=", attempt.StartedAt.Time))
 	}
 	f.Expect(told).To(Equal([]string{
-		`4 Request by "bob": RolledBack, published false. Asked for by carol`,
+		`4 Request by "bob (unverified), rolled back by carol (unverified)": RolledBack, published false. Asked for by carol (unverified)`,
 		`3 Changed by "": Succeeded, published true. `,
-		`2 Request by "alice": Succeeded, published true. `,
+		`2 Request by "alice (unverified)": Succeeded, published true. `,
 	}))
 	f.Expect(f.status().History[0].Steps).To(HaveExactElements(HaveField("Step", v1alpha1.StepDelivering), HaveField("Step", v1alpha1.StepRollingBack)))
 }

@@ -23,6 +23,8 @@ import (
 type facts struct {
 	rotation *v1alpha1.SecretRotation
 	now      time.Time
+	// signed is true if the API server refuses false signatures on requests.
+	signed bool
 	// rival names an earlier SecretRotation of the same thing. If there is one, nothing below is observed.
 	rival string
 	// missing says why there is nothing to adopt: no Secret, key, Workspace or source.
@@ -80,7 +82,7 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 		return nil, err
 	}
 	seen := &observation{
-		facts:   facts{rotation: rotation, now: r.Clock.Now(), rival: rival(rotation, siblings)},
+		facts:   facts{rotation: rotation, now: r.Clock.Now(), signed: r.Signed, rival: rival(rotation, siblings)},
 		secrets: &secretsOnce{Reader: r.Reader, seen: map[string]*corev1.Secret{}}, credentials: map[string]map[string][]byte{}, targets: map[string]*corev1.Secret{},
 	}
 	if seen.rival != "" {

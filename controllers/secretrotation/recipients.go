@@ -245,7 +245,7 @@ func describe(ws *v1alpha1.Workspace, sources []string, now time.Time) recipient
 	}
 	found.windowClosed, _, _ = schedule.Closed(ws.Spec.Windows, true, now) // The Workspace reports a window that is wrong.
 	strict := ws.Spec.Strict != nil && ws.Spec.Strict.Secrets == v1alpha1.SecretsRefuse
-	found.mustRehearse = !ws.Spec.Open() || strict
+	found.mustRehearse = !ws.Spec.Open() || strict || len(ws.Status.Policies) > 0
 	ready := meta.FindStatusCondition(ws.Status.Conditions, v1alpha1.ReadyCondition)
 	if ready != nil && ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == ws.Generation {
 		switch reason := v1alpha1.Reason(ready.Reason); {

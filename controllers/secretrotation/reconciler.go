@@ -48,6 +48,8 @@ type Reconciler struct {
 	Clock  clock.PassiveClock
 	// Shard selects the SecretRotations that are this operator's. Nil means all.
 	Shard labels.Selector
+	// Signed is true if the API server refuses false signatures on requests.
+	Signed bool
 }
 
 // Reconcile takes a SecretRotation one step further.

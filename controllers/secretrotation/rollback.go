@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/actor"
 	"github.com/silken-operator/silken/internal/core/condition"
 )
 
@@ -38,7 +39,9 @@ func (d *decision) rollBackIfDue() {
 	}
 	why := d.overrun()
 	if request != "" {
-		status.LastHandledRollback, why = request, "Asked for by "+cmp.Or(d.author(v1alpha1.RollbackAnnotation), "a request")
+		asker := actor.Of(d.rotation, v1alpha1.RollbackAnnotation, v1alpha1.ActRollBack, d.signed)
+		status.LastHandledRollback, why = request, "Asked for by "+actor.Name(asker)
+		d.attempt().Actors = append(d.attempt().Actors, asker)
 	} else if why == "" {
 		return
 	}

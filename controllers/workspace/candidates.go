@@ -72,7 +72,8 @@ func (r *reconciliation) complete(ctx context.Context, f *facts, c *candidate) (
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(variables.CheckEnvironment(*config, snapshot.Env), r.checkServiceAccount(ctx)); err != nil {
+	c.target.Policies = f.policies
+	if err := cmp.Or(variables.CheckEnvironment(*config, snapshot.Env), r.refuseEvasion(&c.target, snapshot.Env), r.checkServiceAccount(ctx, config.ServiceAccountName)); err != nil {
 		return err
 	}
 	key, err := r.fingerprintKey(ctx, f)

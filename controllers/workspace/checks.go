@@ -6,6 +6,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/backoff"
 )
 
 // longestLead is how long before a scheduled rotation a pod is made ready, if it would stay for twice that.
@@ -51,6 +52,9 @@ func checkRelease(f facts, soFar decision) (decision, bool) {
 	if !deleting(f.ws) || owesDestroy(f.ws) {
 		return soFar, false
 	}
+	if awaitsTrail(f.ws) {
+		return decision{verdict: progressing("waiting for the trail to be written")}, true
+	}
 	return decision{release: true}, true
 }
 
@@ -80,7 +84,7 @@ func checkMinted(f facts, d decision) (decision, bool) {
 	case last == nil || last.Type != v1alpha1.RunOutputs || last.Phase != v1alpha1.RunFailed || last.Digest != from.digest:
 		return startRun(f, v1alpha1.RunOutputs, v1alpha1.CauseOutputsMissing), true
 	}
-	if left := last.FinishedAt.Add(backoff(last.Failures)).Sub(f.now); left > 0 {
+	if left := last.FinishedAt.Add(backoff.After(last.Failures)).Sub(f.now); left > 0 {
 		return decision{verdict: lastFailure(last), after: left}, false
 	}
 	return startRun(f, v1alpha1.RunOutputs, v1alpha1.CauseRetry), true
@@ -159,7 +163,7 @@ func checkOutputs(f facts, soFar decision) (decision, bool) {
 	case !f.outputsMissing || !from.usable():
 		return soFar, false
 	case last != nil && last.Type == v1alpha1.RunOutputs && last.Phase == v1alpha1.RunFailed && last.Digest == from.digest:
-		if left := last.FinishedAt.Add(backoff(last.Failures)).Sub(f.now); left > 0 {
+		if left := last.FinishedAt.Add(backoff.After(last.Failures)).Sub(f.now); left > 0 {
 			return soFar.and(decision{verdict: lastFailure(last), after: left}), false
 		}
 	}

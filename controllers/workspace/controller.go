@@ -41,6 +41,10 @@ type Reconciler struct {
 	// Shard selects the Workspaces that are this operator's, and Cluster tells this cluster from others.
 	Shard   labels.Selector
 	Cluster string
+	// Confined is true for an operator that may read only some namespaces, and so no ClusterPlanPolicy.
+	Confined bool
+	// Signed is true if the API server refuses false signatures on requests.
+	Signed bool
 
 	revisions *revisions
 }
@@ -118,7 +122,7 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	if d.undecided {
 		return d.after, r.writeStatus(ctx)
 	}
-	r.ws.Status.Rehearsed = rehearsed(f, d)
+	r.ws.Status.Rehearsed, r.ws.Status.Policies = rehearsed(f, d), policyNames(f.policies)
 	return d.after, errors.Join(r.report(ctx, d.verdict), r.tidyRuns(ctx))
 }
 
@@ -153,7 +157,7 @@ func (r *reconciliation) glance(ctx context.Context, f facts) (after time.Durati
 	if d.acts() || d.undecided {
 		return 0, false
 	}
-	trial.ws.Status.Rehearsed = rehearsed(f, d)
+	trial.ws.Status.Rehearsed, trial.ws.Status.Policies = rehearsed(f, d), policyNames(f.policies)
 	trial.setVerdict(d.verdict)
 	return d.after, equality.Semantic.DeepEqual(r.stored.Status, trial.ws.Status)
 }

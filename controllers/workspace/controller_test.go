@@ -51,7 +51,7 @@ func newReconciler(t *testing.T) (*Reconciler, *v1alpha1.Workspace) {
 	ws.Spec.WriteOutputsToSecret = &v1alpha1.OutputSecret{}
 	ws.Spec.WriteOutputsToSecret.Name = "out"
 	cluster := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(ws, &v1alpha1.Run{}).
-		WithObjects(ws, &corev1.Secret{ObjectMeta: named("db"), Data: map[string][]byte{"password": []byte(password)}}).
+		WithObjects(ws, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ws.Namespace}}, &corev1.Secret{ObjectMeta: named("db"), Data: map[string][]byte{"password": []byte(password)}}).
 		WithIndex(&v1alpha1.SecretRotation{}, rotationIndex, func(o client.Object) []string { return rotationKeys(o.(*v1alpha1.SecretRotation)) }).
 		WithIndex(&v1alpha1.Run{}, runWorkspaceIndex, func(run client.Object) []string {
 			if run.GetLabels()[v1alpha1.ArchivedLabel] != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/operator/backoff"
 )
 
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -170,7 +171,7 @@ func TestWhatAWorkspaceDoesNext(t *testing.T) {
 		"but not once a Secret has changed":          {converged(secretChanged, resolving), "Progressing"},
 		"a failure waits its turn":                   {converged(failed(4), later(15*time.Second)), "ApplyFailed"},
 		"and is then retried":                        {converged(failed(4), later(16*time.Second)), "Apply/Retry"},
-		"no pause is longer than the cap":            {converged(failed(1000), later(longestRetry)), "Apply/Retry"},
+		"no pause is longer than the cap":            {converged(failed(1000), later(backoff.Longest)), "Apply/Retry"},
 		"a changed input ends the pause":             {converged(failed(9), changed), "Apply/Change"},
 		"a stalled failure is not retried":           {converged(failed(1), stalled, later(30*time.Minute)), "ApplyFailed"},
 		"a newer commit supersedes a pending Run":    {converged(pending, newCommit), "cancel"},

@@ -7,6 +7,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/core/trail"
 )
 
 // facts are all that a decision rests on.
@@ -24,6 +25,8 @@ type facts struct {
 	// operation is the one-off request still to be answered, and forOperation what it would run on.
 	operation    *v1alpha1.Operation
 	forOperation candidate
+	// policies are those that select the Workspace.
+	policies []v1alpha1.Policy
 	// newKey made the digests, if the Workspace has no fingerprint key. It must be stored before a Run starts.
 	newKey *secret.Key
 
@@ -86,6 +89,12 @@ func owesDestroy(ws *v1alpha1.Workspace) bool {
 	return deleting(ws) && ws.Spec.DeletionPolicy == v1alpha1.DeletionDestroy && ws.Status.State != nil && !destroyed
 }
 
+// awaitsTrail reports whether the Workspace's last Run is about to be written to the trail.
+func awaitsTrail(ws *v1alpha1.Workspace) bool {
+	failed := ws.Status.Trail != nil && ws.Status.Trail.Problem != ""
+	return !ws.Spec.Suspend && !failed && trail.Owed(ws, nextNumber(&ws.Status)-1)
+}
+
 // allowsNoRun reports whether the Workspace is suspended, or is going and needs no destroy.
 func allowsNoRun(ws *v1alpha1.Workspace) bool {
 	return ws.Spec.Suspend || (deleting(ws) && !owesDestroy(ws))
@@ -106,7 +115,7 @@ func needsRotateRun(f facts) bool {
 	status := f.ws.Status
 	changeFailed := f.current.basis != status.LastAppliedBasis && status.LastApply != nil && status.LastApply.Phase == v1alpha1.RunFailed &&
 		status.LastApply.Basis == f.current.basis
-	return !f.ws.Spec.Open() || f.current.problem != nil || f.blocked != nil || changeFailed
+	return !f.ws.Spec.Open() || len(f.policies) > 0 || f.current.problem != nil || f.blocked != nil || changeFailed
 }
 
 // applyGoesFirst reports whether an apply that nothing holds back is about to bring a change, and with it new outputs.

@@ -11,6 +11,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
@@ -35,10 +36,12 @@ func (r *reconciliation) tidyRuns(ctx context.Context) error {
 		run := &runs[i]
 		reason, _, _ := condition.Explanation(run.Status.Conditions)
 		spare := run.Spec.Number < next-1 && !r.needs(run.Name) && len(run.Finalizers) == 0
+		untold := trail.Owed(r.ws, run.Spec.Number) && run.Spec.Number >= next-trail.Backlog
 		switch {
 		case !run.Status.Phase.Ended() || !run.DeletionTimestamp.IsZero() || r.Recent.Replaced(run):
 		case run.Spec.Workspace.UID != r.ws.UID:
 			err = r.prune(ctx, run)
+		case run.Spec.Type.Beside() || (spare && untold):
 		case spare && run.Spec.Number < next-history:
 			err = r.retire(ctx, run, false)
 		// A lost runner's pod is kept for its log, which takes a Run that the Run controller can see.

@@ -23,6 +23,9 @@ import (
 // observe adds what a Run started now would be given. What a person must mend is a fact; an error is the API server's.
 // It changes neither the cluster nor the Workspace.
 func (r *reconciliation) observe(ctx context.Context, f facts) (_ facts, err error) {
+	if f.policies, err = r.policies(ctx); err != nil {
+		return f, err
+	}
 	if allowsNoRun(r.ws) || (f.active != nil && f.active.Status.Phase == v1alpha1.RunRunning && contract.RightsOf(&f.active.Spec).AffectsStatus) {
 		// No input could change the decision, so none is read.
 		return f, nil
@@ -95,8 +98,7 @@ func parseOperation(ws *v1alpha1.Workspace) (*v1alpha1.Operation, error) {
 	return op, nil
 }
 
-func (r *reconciliation) checkServiceAccount(ctx context.Context) error {
-	name := r.ws.Spec.ServiceAccountName
+func (r *reconciliation) checkServiceAccount(ctx context.Context, name string) error {
 	if name == "" {
 		return nil
 	}

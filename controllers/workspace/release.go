@@ -52,6 +52,7 @@ func (r *reconciliation) release(ctx context.Context) error {
 	if err := errors.Join(
 		r.deleteLabelled(ctx, kindSecret, names.FingerprintKey(r.ws.Name), mine, "removed the fingerprint key"),
 		r.deleteLabelled(ctx, kindServiceAccount, names.ServiceAccount(r.ws.Name, ""), mine, "removed the runner's ServiceAccount"),
+		r.deleteLabelled(ctx, kindServiceAccount, names.PullRequestAccount(r.ws.Name), mine, "removed the ServiceAccount for pull requests"),
 		r.deleteLabelled(ctx, kindConfigMap, names.Schemas(r.ws.Name), mine, "removed the kept schemas"),
 		r.deleteEmptyRecord(ctx),
 	); err != nil {

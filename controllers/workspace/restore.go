@@ -51,6 +51,7 @@ func (r *reconciliation) clearLeftover(ctx context.Context, run *v1alpha1.Run) e
 	if err := errors.Join(
 		r.deleteLabelled(ctx, kindConfigMap, names.Runner(run.Name), mine, "removed an earlier Run's log"),
 		r.deleteLabelled(ctx, kindSecret, names.Runner(run.Name), mine, "removed an earlier Run's outputs"),
+		r.deleteLabelled(ctx, kindSecret, names.Inputs(run.Name), mine, "removed an earlier Run's inputs"),
 		r.dropMintedHandover(ctx, run),
 	); err != nil {
 		return err

@@ -92,12 +92,9 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) (err er
 	}
 	status, number, from := &r.ws.Status, nextNumber(&r.ws.Status), f.candidateFor(d.start)
 	run := &v1alpha1.Run{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: r.ws.Namespace, Name: names.Run(r.ws.Name, number),
-			Labels: names.WorkspaceLabels(r.ws.Name), Finalizers: []string{v1alpha1.Finalizer},
-		},
+		ObjectMeta: runMeta(r.ws, names.Run(r.ws.Name, number)),
 		Spec: v1alpha1.RunSpec{
-			Workspace: v1alpha1.WorkspaceReference{LocalReference: v1alpha1.LocalReference{Name: r.ws.Name}, UID: r.ws.UID, Generation: r.ws.Generation},
+			Workspace: referenceTo(r.ws),
 			Number:    number, Type: d.start, Cause: d.cause,
 			Digest: from.digest, TargetDigest: from.targetDigest, Basis: from.basis, Target: from.target,
 			DriftCheck: from.basis == status.LastAppliedBasis,
@@ -127,6 +124,7 @@ func (r *reconciliation) start(ctx context.Context, f facts, d decision) (err er
 	if run.Spec.NamespaceUID, err = r.namespaceUID(ctx, f.appliedRun); err != nil {
 		return err
 	}
+	run.Spec.Actors = r.actors(ctx, &run.Spec)
 	err = logIfDone(ctx, refusal.Name(r.Client.Create(ctx, run), "Run "+run.Name), "started a Run", "run", run.Name, "type", d.start, "cause", d.cause)
 	if apierrors.IsAlreadyExists(err) {
 		err = r.checkTaken(ctx, client.ObjectKeyFromObject(run))
@@ -146,7 +144,7 @@ func (r *reconciliation) namespaceUID(ctx context.Context, earlier *v1alpha1.Run
 	if earlier != nil && earlier.Spec.NamespaceUID != "" {
 		return earlier.Spec.NamespaceUID, nil
 	}
-	namespace := metadataOf("Namespace")
+	namespace := metadataOf(kindNamespace)
 	err := r.Reader.Get(ctx, client.ObjectKey{Name: r.ws.Namespace}, namespace)
 	return namespace.UID, err
 }
@@ -183,6 +181,7 @@ func (r *reconciliation) approve(ctx context.Context, run *v1alpha1.Run) error {
 	}
 	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	run.Status.Phase, run.Status.ApprovedPlan = v1alpha1.RunRunning, approval(r.ws)
+	run.Status.Approvers = append(run.Status.Approvers, r.actor(ctx, v1alpha1.ApproveAnnotation, v1alpha1.ActApprove))
 	condition.Working.Set(&run.Status.Conditions, run.Generation)
 	return logIfDone(ctx, r.Client.Status().Patch(ctx, run, patch), "approved a Run's plan", "run", run.Name, "plan", approval(r.ws))
 }

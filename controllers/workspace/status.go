@@ -63,7 +63,7 @@ func absorb(ws *v1alpha1.Workspace, run *v1alpha1.Run) (told []news) {
 // noteResults keeps where an ended Run left the state and the outputs.
 func noteResults(ws *v1alpha1.Workspace, run *v1alpha1.Run) {
 	status, found := &ws.Status, run.Status
-	status.Audit = cmp.Or(found.Audit, status.Audit)
+	status.Audit, status.Module = cmp.Or(found.Audit, status.Audit), cmp.Or(found.Module, status.Module)
 	moved := found.RecordOpened && status.State != nil
 	if state := run.Spec.Configuration.State; state != nil && (moved || (found.ApplyStarted && found.StateExists)) {
 		status.State = new(state.Location(ws.Name))

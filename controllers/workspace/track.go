@@ -8,11 +8,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/schedule"
-)
-
-const (
-	firstRetry   = 2 * time.Second
-	longestRetry = 5 * time.Minute
+	"github.com/silken-operator/silken/internal/operator/backoff"
 )
 
 // follow starts the next Run of a track if one is due and nothing blocks it, and otherwise says where the last one left things.
@@ -88,7 +84,7 @@ func startIfDue(f facts, track v1alpha1.RunType, last *v1alpha1.RunSummary) deci
 	case v1alpha1.RunFailed:
 		d.verdict, cause = lastFailure(last), v1alpha1.CauseRetry
 		if !last.Stalled {
-			pause = min(pause, backoff(last.Failures))
+			pause = min(pause, backoff.After(last.Failures))
 		}
 	case v1alpha1.RunHeld:
 		if d = awaitGate(f, track, last); d.start != "" {
@@ -153,8 +149,4 @@ func interval(ws *v1alpha1.Workspace) time.Duration {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(ws.UID))
 	return max(base, base+base/10_000*time.Duration(hash.Sum32()%1000)) // The sum can overflow.
-}
-
-func backoff(failures int32) time.Duration {
-	return min(longestRetry, firstRetry<<min(max(failures-1, 0), 16))
 }

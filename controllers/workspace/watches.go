@@ -10,10 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlbuilder "sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -34,6 +36,7 @@ const (
 
 	kindWorkspace      = "Workspace"
 	kindDependency     = "Dependency"
+	kindNamespace      = "Namespace"
 	kindSecret         = "Secret"
 	kindConfigMap      = "ConfigMap"
 	kindServiceAccount = "ServiceAccount"
@@ -87,6 +90,11 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		WatchesMetadata(metadataOf(kindSecret), turns.Unfinished(r.ifRotated))
 	for _, kind := range []string{kindSecret, kindConfigMap, kindServiceAccount} {
 		builder = builder.WatchesMetadata(metadataOf(kind), handler.EnqueueRequestsFromMapFunc(r.forObject(kind)))
+	}
+	builder = builder.Watches(&v1alpha1.PlanPolicy{}, handler.EnqueueRequestsFromMapFunc(r.forPolicy), ctrlbuilder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	if !r.Confined {
+		builder = builder.Watches(&v1alpha1.ClusterPlanPolicy{}, handler.EnqueueRequestsFromMapFunc(r.forPolicy), ctrlbuilder.WithPredicates(predicate.GenerationChangedPredicate{})).
+			WatchesMetadata(metadataOf(kindNamespace), handler.EnqueueRequestsFromMapFunc(r.forNamespace), ctrlbuilder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
 	return builder.Complete(r)
 }
@@ -155,10 +163,23 @@ func (r *Reconciler) forObject(kind string) handler.MapFunc {
 	}
 }
 
+// forPolicy wakes every Workspace that the policy may select, or may have selected.
+func (r *Reconciler) forPolicy(ctx context.Context, policy client.Object) []ctrl.Request {
+	return r.listed(ctx, client.InNamespace(policy.GetNamespace()))
+}
+
+func (r *Reconciler) forNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {
+	return r.listed(ctx, client.InNamespace(namespace.GetName()))
+}
+
 func (r *Reconciler) naming(ctx context.Context, namespace, object string) []ctrl.Request {
+	return r.listed(ctx, client.InNamespace(namespace), client.MatchingFields{referenceIndex: object})
+}
+
+func (r *Reconciler) listed(ctx context.Context, which ...client.ListOption) []ctrl.Request {
 	var list v1alpha1.WorkspaceList
-	if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{referenceIndex: object}, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "finding the Workspaces that name an object", "object", object)
+	if err := r.Client.List(ctx, &list, append(which, client.UnsafeDisableDeepCopy)...); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "finding the Workspaces that an object concerns")
 	}
 	requests := make([]ctrl.Request, len(list.Items))
 	for i := range list.Items {

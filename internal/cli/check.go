@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/checkout"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // moduleFlags say how a module on this machine is run.
@@ -43,20 +44,34 @@ func (m *moduleFlags) addTo(config *v1alpha1.Configuration) error {
 
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "check DIR",
-		Short: "List a module's ephemeral sources and sinks, and what would block a rotation",
+		Use:   "check [DIR]",
+		Short: "List a module's ephemeral sources and sinks, and what would block a rotation, or try policies on a plan",
 		Long: "List each ephemeral source of the root module in DIR, with its sinks and their companions, and every problem\n" +
-			"that would block a rotation. It needs no cluster and no init, and exits with 3 if there is a problem.",
-		Example: "  kubectl silken check envs/prod\n  kubectl silken check envs/prod --filename workspace.yaml -o json",
-		Args:    cobra.ExactArgs(1),
+			"that would block a rotation. It needs no cluster and no init, and exits with 3 if there is a problem.\n" +
+			"With --plan and --policy in place of DIR, it exits with 3 if the plan would be denied, and 4 if it would need approval.",
+		Example: "  kubectl silken check envs/prod\n  kubectl silken check envs/prod --filename workspace.yaml -o json\n" +
+			"  tofu show -json tfplan | kubectl silken check --plan - --policy policies.yaml",
+		Args: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("plan") == (len(args) > 0) {
+				return errors.New("give either DIR, or --plan and --policy")
+			}
+			return takes(command, args)
+		},
 	}
 	f, flags := addFormat(command), addModuleFlags(command)
 	manifest := command.Flags().StringP("filename", "f", "", "A manifest, or - for standard input, whose Workspace gives variables, companions and ignoreSinks")
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		config, err := a.configurationIn(*manifest)
+	plan := command.Flags().String("plan", "", "A `file`, or -, with what 'tofu show -json' prints of a saved plan")
+	policies := command.Flags().StringArray("policy", nil, "A `manifest` of PlanPolicies or ClusterPlanPolicies; may be repeated")
+	command.MarkFlagsRequiredTogether("plan", "policy")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ws, err := a.workspaceIn(*manifest)
 		if err != nil {
 			return err
 		}
+		if len(args) == 0 {
+			return a.checkPlan(command.Context(), f, *plan, *policies, &ws)
+		}
+		config := ws.Spec.Configuration
 		if err := flags.addTo(&config); err != nil {
 			return err
 		}

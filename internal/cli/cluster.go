@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/text"
 	"github.com/silken-operator/silken/internal/core/unreadable"
 )
 
@@ -30,12 +31,16 @@ type cluster struct {
 	client.Client
 	watcher   client.WithWatch
 	core      coreclient.CoreV1Interface
+	self      *identity
 	namespace string
 	// selector, unless it is nil, narrows the lists of Workspaces.
 	selector labels.Selector
 }
 
 func (a *app) connect() (*cluster, error) {
+	if a.connected != nil {
+		return a.connected, nil
+	}
 	namespace, _, err := a.kube.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil, err
@@ -47,7 +52,7 @@ func (a *app) connect() (*cluster, error) {
 	config.QPS, config.Burst, config.WarningHandler = 50, 100, a
 	config.Wrap(unreadable.Tolerate)
 	scheme := runtime.NewScheme()
-	if err := errors.Join(authenticationv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	objects, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
@@ -58,12 +63,12 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{Client: objects, watcher: objects, core: core, namespace: namespace}, nil
+	return &cluster{Client: objects, watcher: objects, core: core, self: &identity{}, namespace: namespace}, nil
 }
 
 // in is the same connection, for another namespace.
 func (c *cluster) in(namespace string) *cluster {
-	return &cluster{Client: c.Client, watcher: c.watcher, core: c.core, namespace: namespace}
+	return &cluster{Client: c.Client, watcher: c.watcher, core: c.core, self: c.self, namespace: namespace}
 }
 
 // HandleWarningHeader prints a warning from the API server, as kubectl does.
@@ -221,12 +226,12 @@ func (c *cluster) rotations(ctx context.Context, only ...client.ListOption) ([]v
 	return list.Items, c.explain(err)
 }
 
-// runs are the newest first, without those of an earlier Workspace of the same name.
+// runs are a Workspace's own, the newest first, without those of an earlier Workspace of the same name.
 func (c *cluster) runs(ctx context.Context, ws *v1alpha1.Workspace) ([]v1alpha1.Run, error) {
 	var list v1alpha1.RunList
 	err := c.List(ctx, &list, client.InNamespace(ws.Namespace), client.MatchingLabels{v1alpha1.WorkspaceLabel: names.Label(ws.Name)})
 	slices.SortFunc(list.Items, func(a, b v1alpha1.Run) int { return cmp.Compare(b.Spec.Number, a.Spec.Number) })
-	return slices.DeleteFunc(list.Items, func(run v1alpha1.Run) bool { return run.Spec.Workspace.UID != ws.UID }), err
+	return slices.DeleteFunc(list.Items, func(run v1alpha1.Run) bool { return run.Spec.Workspace.UID != ws.UID || run.Spec.Type.Beside() }), err
 }
 
 // attachment reads a Run's log or plan. It is empty if the ConfigMap has gone.

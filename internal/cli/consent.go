@@ -11,8 +11,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // consent is a command that accepts a risk by its ID. The ID that it sends is the one that the person named or was
@@ -101,7 +101,7 @@ func (a *app) consentCommand(command *cobra.Command, to consent) *cobra.Command 
 		}
 		if now := to.pending(ws); now != id {
 			return fmt.Errorf("%s %s is not the one that workspace %s is waiting with, so nothing was done. Look again:\n  %s",
-				to.noun, id, ws.Name, view.Command(command.Name(), ws.Namespace, ws.Name))
+				to.noun, id, ws.Name, text.Command(command.Name(), ws.Namespace, ws.Name))
 		}
 		return a.ask(ctx, c, o, ws, answer.Request{Annotation: to.annotation, Value: id}, fmt.Sprintf("%s %s %s", to.noun, id, to.done))
 	})

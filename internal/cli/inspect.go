@@ -10,8 +10,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -125,23 +125,6 @@ func (a *app) treeCommand() *cobra.Command {
 		tree := view.NewTree(only, workspaces, rotations)
 		return a.print(f, tree, tree.Draw)
 	}
-	return command
-}
-
-func (a *app) historyCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "history WORKSPACE", Short: "List a Workspace's Runs, the newest first",
-		Args: takes, ValidArgsFunction: a.complete("Workspace"),
-	}
-	f := addFormat(command)
-	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, _ []string) error {
-		runs, err := c.runs(ctx, ws)
-		if err != nil {
-			return err
-		}
-		history := view.NewHistory(runs)
-		return a.print(f, history, func(style text.Style) string { return history.Draw(style, time.Now()) })
-	})
 	return command
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -17,49 +18,69 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 )
 
-// configurationIn reads the one Workspace among the documents of a manifest. No path gives the zero configuration.
-func (a *app) configurationIn(path string) (config v1alpha1.Configuration, err error) {
-	if path == "" {
-		return config, nil
-	}
+// fileLimit bounds a file that a flag names.
+const fileLimit = 256 << 20
+
+// readFile takes - for standard input. As kubectl does, it takes UTF-16 too, which is what PowerShell writes.
+func (a *app) readFile(path string) ([]byte, error) {
 	in := a.In
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return config, err
+			return nil, err
 		}
 		defer file.Close()
 		in = file
 	}
-	found, err := workspacesIn(in)
-	if err != nil {
-		return config, fmt.Errorf("%s: %w", path, err)
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), fileLimit))
+	if len(data) == fileLimit {
+		return nil, fmt.Errorf("%s is over 256 MiB", path)
 	}
-	if len(found) != 1 {
-		return config, fmt.Errorf("%s has %d Workspaces: give a manifest with exactly one", path, len(found))
-	}
-	return found[0].Spec.Configuration, nil
+	return data, err
 }
 
-func workspacesIn(manifest io.Reader) (found []v1alpha1.Workspace, err error) {
-	// As kubectl does, it takes UTF-16 too, which is what PowerShell writes.
-	documents := yamlstream.NewYAMLOrJSONDecoder(transform.NewReader(manifest, unicode.BOMOverride(transform.Nop)), 4096)
-	for {
-		var document json.RawMessage
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+// workspaceIn reads the one Workspace among the documents of a manifest. No path gives the zero Workspace.
+func (a *app) workspaceIn(path string) (ws v1alpha1.Workspace, err error) {
+	if path == "" {
+		return ws, nil
+	}
+	found, err := a.documentsIn(path, "Workspace")
+	switch {
+	case err != nil:
+		return ws, err
+	case len(found) != 1:
+		return ws, fmt.Errorf("%s has %d Workspaces: give a manifest with exactly one", path, len(found))
+	}
+	if err := cmp.Or(v1alpha1.UnknownFields(found[0]), json.Unmarshal(found[0], &ws)); err != nil {
+		return ws, fmt.Errorf("%s: %w", path, err)
+	}
+	return ws, nil
+}
+
+// documentsIn returns, as JSON, the objects of a manifest that are of some kinds of Silken's.
+func (a *app) documentsIn(path string, kinds ...string) (found []json.RawMessage, _ error) {
+	data, err := a.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	for documents := yamlstream.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096); ; {
+		var (
+			document json.RawMessage
+			more     []json.RawMessage
+		)
+		if err = documents.Decode(&document); err == nil {
+			more, err = ofKinds(document, kinds)
+		}
+		if found = append(found, more...); errors.Is(err, io.EOF) {
 			return found, nil
 		} else if err != nil {
-			return nil, err
-		}
-		more, err := workspacesOf(document)
-		if found = append(found, more...); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 }
 
-// workspacesOf reads one document, which may be of another kind, or a list as `kubectl get -o yaml` prints.
-func workspacesOf(document json.RawMessage) (found []v1alpha1.Workspace, err error) {
+// ofKinds reads one document, which may be of another kind, or a list as `kubectl get -o yaml` prints.
+func ofKinds(document json.RawMessage, kinds []string) (found []json.RawMessage, err error) {
 	var head struct {
 		metav1.TypeMeta
 		Items []json.RawMessage
@@ -68,17 +89,18 @@ func workspacesOf(document json.RawMessage) (found []v1alpha1.Workspace, err err
 		return nil, errors.New("it has a document that is not a Kubernetes object")
 	}
 	for _, item := range head.Items {
-		more, err := workspacesOf(item)
+		more, err := ofKinds(item, kinds)
 		if found = append(found, more...); err != nil {
 			return nil, err
 		}
 	}
-	switch wanted := v1alpha1.GroupVersion.WithKind("Workspace"); {
-	case head.GroupVersionKind() == wanted:
-		found = make([]v1alpha1.Workspace, 1)
-		return found, cmp.Or(v1alpha1.UnknownFields(document), json.Unmarshal(document, &found[0]))
-	case strings.EqualFold(head.Kind, wanted.Kind) && (head.APIVersion == "" || strings.Contains(strings.ToLower(head.APIVersion), "silken")):
-		return nil, fmt.Errorf("it has kind %q of apiVersion %q: write kind: Workspace and apiVersion: %s", head.Kind, head.APIVersion, v1alpha1.GroupVersion)
+	for _, kind := range kinds {
+		if head.GroupVersionKind() == v1alpha1.GroupVersion.WithKind(kind) {
+			return append(found, document), nil
+		}
+		if strings.EqualFold(head.Kind, kind) && (head.APIVersion == "" || strings.Contains(strings.ToLower(head.APIVersion), "silken")) {
+			return nil, fmt.Errorf("it has kind %q of apiVersion %q: write kind: %s and apiVersion: %s", head.Kind, head.APIVersion, kind, v1alpha1.GroupVersion)
+		}
 	}
 	return found, nil
 }

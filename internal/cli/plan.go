@@ -12,9 +12,9 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/cli/view"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 const (

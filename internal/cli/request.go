@@ -4,16 +4,19 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/actor"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 const waitForRun = "Show progress until the Run ends, and exit with its result"
@@ -80,7 +83,7 @@ func badNews(namespace string, result *answer.Answer) error {
 	switch {
 	case result.PlanID != "":
 		return exit(exitHeld, "%s: plan %s waits for a person. Read it, then approve it:\n  %s\n  %s", result.Reason, result.PlanID,
-			view.Command("plan", namespace, result.Workspace), view.Command("approve", namespace, result.Workspace, result.PlanID))
+			text.Command("plan", namespace, result.Workspace), text.Command("approve", namespace, result.Workspace, result.PlanID))
 	case result.Outcome == answer.Held:
 		return exit(exitHeld, "%s: %s", result.Reason, result.Message)
 	case result.Outcome == answer.Failed && result.Run != "":
@@ -105,18 +108,40 @@ func (a *app) ask(ctx context.Context, c *cluster, o *options, ws *v1alpha1.Work
 // refuseSuspended keeps a request from lying in wait for whoever resumes the Workspace.
 func refuseSuspended(ws *v1alpha1.Workspace) error {
 	if ws.Spec.Suspend {
-		return exit(exitError, "workspace %s is suspended, so no Run would start. Resume it first:\n  %s", ws.Name, view.Command("resume", ws.Namespace, ws.Name))
+		return exit(exitError, "workspace %s is suspended, so no Run would start. Resume it first:\n  %s", ws.Name, text.Command("resume", ws.Namespace, ws.Name))
 	}
 	return nil
 }
 
-// annotate sets one annotation, and leaves the object as the API server then has it.
+// annotate sets one annotation, signed if its author is recorded, and leaves the object as the API server then has it.
 func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string, lock ...client.MergeFromOption) error {
 	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), lock...)
 	changed := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&changed, key, value)
+	if slices.Contains(actor.Recorded, key) {
+		if user := c.self.name(ctx, c); user != "" {
+			by, signature := actor.Signature(key, value, user)
+			changed.Annotations[by] = signature
+		}
+	}
 	object.SetAnnotations(changed.Annotations)
 	return c.Patch(ctx, object, patch)
+}
+
+// identity remembers who the API server takes the user for.
+type identity struct {
+	mu     sync.Mutex
+	review authenticationv1.SelfSubjectReview
+}
+
+// name is empty if the API server will not say.
+func (i *identity) name(ctx context.Context, api client.Client) string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.review.Status.UserInfo.Username == "" {
+		_ = api.Create(ctx, &i.review) // The request then goes unsigned, and is recorded as that.
+	}
+	return i.review.Status.UserInfo.Username
 }
 
 // newToken tells a person when the request was made, and differs from any other made at that time.

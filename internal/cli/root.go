@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // completer is the program that kubectl runs to complete this plugin's arguments. A link of that name is enough.
@@ -22,6 +22,8 @@ const completer = "kubectl_complete-silken"
 type app struct {
 	genericiooptions.IOStreams
 	kube *genericclioptions.ConfigFlags
+	// connected, unless it is nil, takes the place of those flags.
+	connected *cluster
 }
 
 // Main runs a command line, whose first word is the program's name, and returns the exit code.

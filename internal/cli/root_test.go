@@ -19,7 +19,7 @@ func runLine(t *testing.T, program, line string) (code int, stdout, stderr strin
 func TestAMistakeOnTheCommandLineExitsWith2AndSaysWhatItIs(t *testing.T) {
 	for line, want := range map[string]string{
 		"stauts":                             "Did you mean this?\n\tstatus",
-		"history":                            "WORKSPACE is missing\nSee 'kubectl silken history --help'.",
+		"history":                            "NAME is missing\nSee 'kubectl silken history --help'.",
 		"approve db p1 p2":                   `unexpected argument "p2"`,
 		"status -o wide":                     "use one of json, yaml",
 		"status --wait":                      "needs the name",
@@ -35,6 +35,9 @@ func TestAMistakeOnTheCommandLineExitsWith2AndSaysWhatItIs(t *testing.T) {
 		"rotate db -l team=shop":             "not both",
 		"rotate --all --selector=":           "--selector is empty",
 		"rotate -l team=(":                   "--selector: ",
+		"check":                              "give either DIR",
+		"check . --plan a --policy b":        "give either DIR",
+		"check --plan a":                     "policy",
 		"rollback":                           "SECRETROTATION is missing",
 		"verify workspace/db":                "does not name a secretrotation",
 		"rewrite a b":                        `unexpected argument "b"`,

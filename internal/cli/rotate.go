@@ -14,7 +14,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 const rotationRequested = "rotation requested"
@@ -69,7 +69,6 @@ func (a *app) rotateAll(ctx context.Context, o *options, selector labels.Selecto
 	if err != nil {
 		return err
 	}
-	c = c.signed(ctx)
 	w := a.waiter(c, o.timeout)
 	var all []*rotationFollower
 	for _, rotation := range rotations {

@@ -10,19 +10,6 @@ import (
 	"github.com/silken-operator/silken/internal/cli/answer"
 )
 
-func TestTheFieldManagerNamesTheUserAsFarAsTheAPIServerAllows(t *testing.T) {
-	for user, want := range map[string]string{
-		"jo@example.com":         "kubectl-silken:jo@example.com",
-		"":                       "kubectl-silken",
-		"jo\x1b\n":               "kubectl-silken:jo",
-		strings.Repeat("é", 100): "kubectl-silken:" + strings.Repeat("é", 56),
-	} {
-		if got := managerFor(user); got != want {
-			t.Errorf("%q: got %q", user, got)
-		}
-	}
-}
-
 func TestRotatingManyNamesEachThatDidNotRotateAndExitsWithTheLowestCode(t *testing.T) {
 	ends := map[string]rotationFollower{
 		"done":      {result: &answer.Answer{Outcome: answer.Succeeded}},

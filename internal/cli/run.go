@@ -13,8 +13,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/view"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // withdrawTimeout bounds the tidying up after Ctrl-C.
@@ -74,7 +74,7 @@ func (w *waiter) submit(ctx context.Context, ws *v1alpha1.Workspace, operation v
 			case err != nil || ws.Annotations[request.Annotation] == request.Value:
 				return err
 			case answer.OperationPending(ws):
-				return fmt.Errorf("%w: %s. To withdraw it: %s", errOperationPending, ws.Annotations[request.Annotation], view.Command("cancel", ws.Namespace, ws.Name))
+				return fmt.Errorf("%w: %s. To withdraw it: %s", errOperationPending, ws.Annotations[request.Annotation], text.Command("cancel", ws.Namespace, ws.Name))
 			}
 			return w.c.annotate(ctx, ws, request.Annotation, request.Value, client.MergeFromWithOptimisticLock{})
 		})
@@ -102,6 +102,7 @@ func (c *cluster) withdraw(ctx context.Context, ws *v1alpha1.Workspace, operatio
 		}
 		patch := client.MergeFromWithOptions(ws.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		delete(ws.Annotations, v1alpha1.OperationAnnotation)
+		delete(ws.Annotations, v1alpha1.SignaturePrefix+v1alpha1.OperationAnnotation)
 		return c.Patch(ctx, ws, patch)
 	})
 }

@@ -3,19 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {
@@ -59,7 +55,7 @@ func (a *app) steer(ctx context.Context, o *options, arg, annotation, action str
 	if err != nil {
 		return err
 	}
-	request, err := c.signed(ctx).request(ctx, name, annotation)
+	request, err := c.request(ctx, name, annotation)
 	if err != nil {
 		return err
 	}
@@ -80,37 +76,14 @@ func (c *cluster) request(ctx context.Context, name, annotation string) (answer.
 	case wait.Interrupted(err) && ctx.Err() == nil:
 		err = fmt.Errorf("no operator has looked at secretrotation %s yet: check that one is running, and try again", name)
 	case apierrors.IsNotFound(err):
-		err = fmt.Errorf("%w. This command takes a SecretRotation, not a Workspace; to see which one feeds which:\n  %s", err, view.Command("tree", c.namespace))
+		err = fmt.Errorf("%w. This command takes a SecretRotation, not a Workspace; to see which one feeds which:\n  %s", err, text.Command("tree", c.namespace))
 	case err != nil:
 	case rotation.Spec.Suspend && annotation == v1alpha1.RequestAnnotation:
-		err = fmt.Errorf("secretrotation %s is suspended. Resume it first:\n  %s", name, view.Command("resume", c.namespace, "rotation/"+name))
+		err = fmt.Errorf("secretrotation %s is suspended. Resume it first:\n  %s", name, text.Command("resume", c.namespace, "rotation/"+name))
 	case objection != "":
 		err = fmt.Errorf("secretrotation %s %s", name, objection)
 	default:
 		err = c.annotate(ctx, rotation, annotation, newToken())
 	}
 	return request, err
-}
-
-// signed writes under a field manager that names the user, which is how status.history learns who asked.
-func (c *cluster) signed(ctx context.Context) *cluster {
-	review := &authenticationv1.SelfSubjectReview{}
-	if c.Create(ctx, review) != nil {
-		return c
-	}
-	signed := *c
-	signed.Client = client.WithFieldOwner(c.Client, managerFor(review.Status.UserInfo.Username))
-	return &signed
-}
-
-// managerFor keeps to what the API server accepts of a field manager: 128 bytes of printable characters.
-func managerFor(user string) string {
-	const limit = 128
-	name := fieldManager + ":" + strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return -1
-	}, user)
-	return strings.TrimSuffix(strings.ToValidUTF8(name[:min(len(name), limit)], ""), ":")
 }

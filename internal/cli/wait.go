@@ -14,9 +14,9 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
 	"github.com/silken-operator/silken/internal/cli/progress"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 const (

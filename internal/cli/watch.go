@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // watch prints each Workspace whose summary comes to differ from the one last shown, until Ctrl-C. It outlasts a lost connection.

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"path/filepath"
+
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/module"
@@ -40,6 +42,18 @@ func loadModule(work *prepared, config *v1alpha1.Configuration) (m delivery.Mate
 	}
 	m.Traced = sinks.Trace(m.Module, config)
 	return m, nil
+}
+
+// outline lists the module's directories that are in the source, and so none that init has downloaded.
+func outline(code *module.Config, sourceDir string) *v1alpha1.ModuleOutline {
+	found := &v1alpha1.ModuleOutline{Paths: []string{}, Logins: code.Logins()}
+	top, _ := filepath.EvalSymlinks(sourceDir) // The module was read from it.
+	for _, dir := range code.Directories() {
+		if path, err := filepath.Rel(top, dir); err == nil && filepath.IsLocal(path) {
+			found.Paths = append(found.Paths, path)
+		}
+	}
+	return found
 }
 
 // invalid names a module that cannot be read.

@@ -31,7 +31,10 @@ type runInputs struct {
 
 func readInputs(ctx context.Context, api client.Reader, run *v1alpha1.Run, tokenDir string) (in *runInputs, err error) {
 	in = &runInputs{tokens: map[string]secret.Value{}}
-	if in.key, err = inputs.ReadKey(ctx, api, run.Namespace, run.Spec.Workspace.Name); err != nil {
+	if run.Spec.Type.Beside() {
+		// With the Workspace's key, a guess at a value could be checked against the record.
+		in.key = secret.NewKey()
+	} else if in.key, err = inputs.ReadKey(ctx, api, run.Namespace, run.Spec.Workspace.Name); err != nil {
 		return nil, fmt.Errorf("reading the fingerprint key: %w", err)
 	}
 	for _, v := range run.Spec.Configuration.EphemeralVars {
@@ -43,7 +46,11 @@ func readInputs(ctx context.Context, api client.Reader, run *v1alpha1.Run, token
 			in.tokens[v.Name] = secret.New(string(token))
 		}
 	}
-	in.Snapshot, err = inputs.Read(ctx, api, run.Namespace, run.Spec.Target)
+	if run.Spec.PullRequest != nil {
+		in.Snapshot, err = inputs.Unpack(ctx, api, run)
+	} else {
+		in.Snapshot, err = inputs.Read(ctx, api, run.Namespace, run.Spec.Target)
+	}
 	return in, err
 }
 

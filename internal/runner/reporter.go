@@ -125,8 +125,11 @@ func (r *reporter) news() (string, error) {
 
 func (r *reporter) encode(report contract.Report) (string, error) {
 	report.Plan, report.Audit = report.Plan.DeepCopy(), report.Audit.DeepCopy()
-	for i, address := range cmp.Or(report.Plan, &v1alpha1.Plan{}).Addresses {
-		report.Plan.Addresses[i] = r.redactKeys(address)
+	plan := cmp.Or(report.Plan, &v1alpha1.Plan{})
+	for _, addresses := range [][]string{plan.Addresses, plan.Destroys, plan.Stores} {
+		for i, address := range addresses {
+			addresses[i] = r.redactKeys(address)
+		}
 	}
 	for i, stored := range cmp.Or(report.Audit, &v1alpha1.Audit{}).Secrets {
 		report.Audit.Secrets[i].Address = r.redactKeys(stored.Address)

@@ -51,7 +51,11 @@ func (r *Runner) Serve(ctx context.Context, name string) (stay bool, err error) 
 	_, _ = fmt.Fprintln(r.Log, "=== Run", name)
 	defer func() { _, _ = fmt.Fprintln(r.Log, "=== End of Run", name) }()
 	defer restoreEnvironment(os.Environ())
-	err = r.execute(ctx, run, report)
+	if run.Spec.Type == v1alpha1.RunTrail {
+		err = r.writeTrail(ctx, run, report)
+	} else {
+		err = r.execute(ctx, run, report)
+	}
 	return report.finish(context.WithoutCancel(ctx), err, r.KeepWarm > 0 && alone() && ctx.Err() == nil)
 }
 
@@ -117,6 +121,9 @@ func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *rep
 	material, err := loadModule(work, &run.Spec.Configuration)
 	if err != nil {
 		return err
+	}
+	if run.Spec.Configuration.Source.Git != nil {
+		report.Module = outline(material.Module, work.disk.source())
 	}
 	tools := delivery.Tools{Engine: engine{work.session, material.Module, work.variables}, State: work.state, Record: work.record, Reporter: report}
 	current, err := delivery.ReadState(ctx, tools, &run.Spec)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -132,7 +133,7 @@ func (c *contest) withWarmPod(ctx context.Context) error {
 
 func (c *contest) under(gate string) turn {
 	return func(ctx context.Context) error {
-		if err := c.setGate(ctx, gates[gate]); err != nil {
+		if err := errors.Join(c.setPolicy(ctx, gate == underPolicy), c.setGate(ctx, gates[gate])); err != nil {
 			return err
 		}
 		t, err := c.rotateWarm(ctx, gate)
@@ -140,8 +141,26 @@ func (c *contest) under(gate string) turn {
 			return err
 		}
 		c.gated[gate] = append(c.gated[gate], t)
-		return c.setGate(ctx, func(*v1alpha1.Configuration) {})
+		return errors.Join(c.setPolicy(ctx, false), c.setGate(ctx, func(*v1alpha1.Configuration) {}))
 	}
+}
+
+// setPolicy returns once the Workspace is under a policy that lets a rotation pass, or under none.
+func (c *contest) setPolicy(ctx context.Context, wanted bool) error {
+	api, policy := c.workspace.api, &v1alpha1.PlanPolicy{ObjectMeta: c.workspace.meta(), Spec: v1alpha1.PlanPolicySpec{
+		Rules: []v1alpha1.PolicyRule{{Name: "keep", Expression: "changes.exists(c, 'delete' in c.actions)"}},
+	}}
+	err := client.IgnoreNotFound(api.Delete(ctx, policy))
+	if err == nil && wanted {
+		err = api.Create(ctx, policy)
+	}
+	if err != nil {
+		return err
+	}
+	return until(ctx, "the policy to come or go", 100*time.Millisecond, func(ctx context.Context) (bool, error) {
+		ws, err := c.workspace.settled(ctx)
+		return (len(ws.Status.Policies) > 0) == wanted, err
+	})
 }
 
 func (c *contest) rotateWarm(ctx context.Context, gate string) (timeline, error) {

@@ -18,10 +18,14 @@ var gates = map[string]func(*v1alpha1.Configuration){
 	"NonDestructive": func(c *v1alpha1.Configuration) { c.Approval = v1alpha1.ApprovalNonDestructive },
 	"drift: Report":  func(c *v1alpha1.Configuration) { c.Drift = v1alpha1.DriftReport },
 	"strict mode":    func(c *v1alpha1.Configuration) { c.Strict = &v1alpha1.Strict{Secrets: v1alpha1.SecretsRefuse} },
+	underPolicy:      func(*v1alpha1.Configuration) {},
 	"a window": func(c *v1alpha1.Configuration) {
 		c.Windows = []v1alpha1.Window{{Kind: v1alpha1.WindowAllow, Schedule: "0 0 * * *", Duration: metav1.Duration{Duration: 48 * time.Hour}}}
 	},
 }
+
+// underPolicy is the gate that is an object of its own.
+const underPolicy = "a policy"
 
 func smallModule(ctx context.Context, size sizes, results *table) error {
 	c := &contest{}

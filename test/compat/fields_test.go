@@ -2,13 +2,17 @@ package compat
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/internal/runner/record"
 )
 
@@ -29,6 +33,23 @@ func TestAStoredRecordOpensWithNothingLost(t *testing.T) {
 	})
 }
 
+// openTrails opens each release's entries, and checks that nothing is lost and that each would still be written under its name.
+func openTrails(t *testing.T) (all []trail.Entry) {
+	t.Helper()
+	paths, err := filepath.Glob("testdata/*/trail/*")
+	must(t, err)
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		var entry trail.Entry
+		must(t, errors.Join(err, json.Unmarshal(data, &entry)))
+		if keeps(t, path, data, entry); entry.Key() != filepath.Base(path) {
+			t.Errorf("%s would be written again, as %s", path, entry.Key())
+		}
+		all = append(all, entry)
+	}
+	return all
+}
+
 // openRecord opens a record of the fixtures' Workspace shop/db.
 func openRecord(t *testing.T, data []byte) *record.Record {
 	t.Helper()
@@ -42,6 +63,7 @@ func TestEveryStoredFieldIsSetInSomeFixture(t *testing.T) {
 	unset := fieldSet{}
 	for _, root := range []reflect.Type{
 		reflect.TypeFor[v1alpha1.Workspace](), reflect.TypeFor[v1alpha1.Run](), reflect.TypeFor[v1alpha1.SecretRotation](), reflect.TypeFor[record.Record](),
+		reflect.TypeFor[v1alpha1.PlanPolicy](), reflect.TypeFor[v1alpha1.ClusterPlanPolicy](), reflect.TypeFor[v1alpha1.Notifier](), reflect.TypeFor[trail.Entry](),
 	} {
 		unset.addFieldsOf(root)
 	}
@@ -51,6 +73,7 @@ func TestEveryStoredFieldIsSetInSomeFixture(t *testing.T) {
 		}
 		unset.removeSetIn(reflect.ValueOf(openRecord(t, r.read(t, "record.json"))))
 	}
+	unset.removeSetIn(reflect.ValueOf(openTrails(t)))
 	for _, field := range slices.Sorted(maps.Keys(unset)) {
 		t.Errorf("no fixture sets %s: set it in the coming release's %s or record.json", field, everyField)
 	}

@@ -12,6 +12,7 @@
 //	staged.yaml          a rotation whose value is staged and delivered, and not yet published
 //	published.yaml       the SecretRotation and the live Secret once the release had published that value
 //	rescue.yaml          a state that the backend refused, as the runner kept it
+//	trail/               entries of the trail that between them set every field
 //
 // The tests store converged.yaml at any later date, under another namespace and at generation 1. So its objects name
 // their state keys, have intervals of a century and were never edited. All secret values were made for the fixtures alone.

@@ -50,7 +50,7 @@ func TestThePluginRotatesTwoSlotsRewritesRollsBackAndRotatesManyAtOnce(t *testin
 	var status view.RotationStatus
 	s.must(json.Unmarshal([]byte(s.piped("status rotation/login -o json").exits(0)), &status))
 	user := s.kubectl("", "auth", "whoami", "--output=jsonpath={.status.userInfo.username}")
-	if status.ActiveSlot != "b" || status.Slots[0].State != view.SlotReplaced || !status.Delivered || status.Verified != "" || status.History[0].By != "kubectl-silken:"+user {
+	if status.ActiveSlot != "b" || status.Slots[0].State != view.SlotReplaced || !status.Delivered || status.Verified != "" || status.History[0].Actors[0].Name != user {
 		t.Errorf("after a request by %s, the status is %+v", user, status)
 	}
 	s.piped("status rotation/login --wait").exits(0, "not yet retired", "kubectl silken rollback login")
@@ -67,7 +67,7 @@ func TestThePluginRotatesTwoSlotsRewritesRollsBackAndRotatesManyAtOnce(t *testin
 	if livePassword("a") != first {
 		t.Error("the rollback did not bring the first value back")
 	}
-	s.piped("rollback login").exits(1, "already had a rollback", "kubectl-silken:"+user)
+	s.piped("rollback login").exits(1, "already had a rollback", user+" (unverified)")
 
 	s.patchRotation("login", `{"spec":{"suspend":false,"retireAfter":null}}`)
 	for name, team := range map[string]string{"asleep": "shop", "token": "shop", "foreign": "bank"} {

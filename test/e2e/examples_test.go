@@ -42,6 +42,8 @@ func TestEveryExampleWorks(t *testing.T) {
 		"oci-source.yaml":         checkOCIExample,
 		"ephemeral-resource.yaml": checkEphemeralExample,
 		"module-backend.yaml":     checkModuleBackendExample,
+		"policies.yaml":           checkPoliciesExample,
+		"notifier.yaml":           checkTeamExample,
 		"encrypted-state.yaml":    checkEncryptedExample,
 	}
 	paths, err := filepath.Glob("../../examples/*")

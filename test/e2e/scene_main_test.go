@@ -47,7 +47,7 @@ var suite struct {
 	sync.Mutex
 	namespaces []string
 	canaries   []string
-	// outputs maps the canaries that are sensitive outputs to the only Secrets that may hold them.
+	// outputs maps the canaries that Silken hands on, such as sensitive outputs, to the only Secrets that may hold them.
 	outputs map[string]*regexp.Regexp
 	// inEnvironment has the canaries that a test's own pods take through their environment.
 	inEnvironment map[string]bool

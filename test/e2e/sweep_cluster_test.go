@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -94,9 +95,16 @@ func witnessObject(ctx context.Context, object *unstructured.Unstructured) {
 		panic(err) // It was decoded from JSON.
 	}
 	item := fmt.Sprintf("%s %s/%s at %s", object.GetKind(), object.GetNamespace(), object.GetName(), object.GetResourceVersion())
+	witnessText(place, item, string(data)+string(decoded))
+}
+
+// witnessText keeps each different text that an item has had.
+func witnessText(place, item, text string) {
 	witness.Lock()
 	defer witness.Unlock()
-	witness.evidence[exhibit{place, item}] = append(data, decoded...)
+	if seen := witness.evidence[exhibit{place, item}]; !bytes.HasSuffix(seen, []byte(text)) {
+		witness.evidence[exhibit{place, item}] = append(seen, text...)
+	}
 }
 
 // sweptPartOf returns one of Silken's Secrets with its data decoded. Of an input or a staging Secret,

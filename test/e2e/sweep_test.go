@@ -40,6 +40,7 @@ const (
 	inEvents         = "events"
 	inPodLogs        = "pod logs"
 	inOperatorLogs   = "operator logs"
+	inMessages       = "comments and notifications"
 	onContainerdDisk = "containerd's files"
 	onKubeletDisk    = "the kubelet's files"
 	onLogDisk        = "log files"
@@ -70,17 +71,22 @@ func sweepForCanaries(ctx context.Context) error {
 		// A part of the suite need not write to every place.
 		return search.verdict()
 	}
-	return search.verdict(inS3Objects, inS3Tags, inSSMRecords, inObjects, inSecrets, inEvents, inPodLogs, inOperatorLogs, onContainerdDisk, onKubeletDisk, onLogDisk)
+	return search.verdict(inS3Objects, inS3Tags, inSSMRecords, inObjects, inSecrets, inEvents, inPodLogs, inOperatorLogs, inMessages, onContainerdDisk, onKubeletDisk, onLogDisk)
 }
 
 // watchForOutput adds a sensitive output to the sweep. It belongs in the output Secret,
 // and for a moment in the one through which the Workspace's runner hands it over.
 func (s *scene) watchForOutput(value, workspace, outputSecret string) string {
+	return s.watchForOutside(value, fmt.Sprintf(`%s|%s-\d+-(runner|minted)`, outputSecret, workspace))
+}
+
+// watchForOutside adds a value to the sweep, and allows it in those of the scene's Secrets whose names match.
+func (s *scene) watchForOutside(value, secrets string) string {
 	suite.Lock()
 	if suite.outputs == nil {
 		suite.outputs = map[string]*regexp.Regexp{}
 	}
-	suite.outputs[value] = regexp.MustCompile(fmt.Sprintf(`^Secret %s/(%s|%s-\d+-(runner|minted)) `, s.namespace, outputSecret, workspace))
+	suite.outputs[value] = regexp.MustCompile(fmt.Sprintf(`^Secret %s/(%s) `, s.namespace, secrets))
 	suite.Unlock()
 	return watchFor(value)
 }
@@ -191,6 +197,8 @@ output "digest" { value = sha256(var.stored) }
 	s.create(ws)
 	s.runLeakingPod()
 	s.plantAndRemove(passing)
+	witnessText(inMessages, "planted", passing)
+	witnessText(inMessages, "planted", "edited")
 	// A real record holds the lineage, which only a search that unpacks it can see.
 	lineage := s.stateWhenReady(false).Lineage
 
@@ -199,7 +207,7 @@ output "digest" { value = sha256(var.stored) }
 	for value, places := range map[string][]string{
 		stored:   {inS3Objects, inSecrets},
 		injected: {inPodLogs, onContainerdDisk, onKubeletDisk, onLogDisk},
-		passing:  {inS3Objects, inS3Tags, inObjects, inEvents},
+		passing:  {inS3Objects, inS3Tags, inObjects, inEvents, inMessages},
 		lineage:  {inSSMRecords},
 	} {
 		for _, place := range places {

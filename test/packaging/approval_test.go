@@ -3,6 +3,7 @@
 package packaging_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/actor"
 )
 
 // as impersonates a user who has the given ClusterRoles in one namespace. Its writes are dry runs.
@@ -41,7 +43,7 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 	run := newRun(gated, "gated-1")
 	// It stands for a runner's Role, and for someone who was given too much.
 	writer := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Rules: []rbacv1.PolicyRule{{
-		APIGroups: []string{"silken.dev"}, Resources: []string{"runs", "runs/status", "workspaces/status"}, Verbs: []string{"create", "patch"},
+		APIGroups: []string{"silken.dev"}, Resources: []string{"runs", "runs/status", "workspaces/status", "secretrotations/status"}, Verbs: []string{"create", "patch"},
 	}}}
 	reader := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-secrets"}, Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"},
@@ -53,7 +55,9 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 	}
 	elsewhere := v1alpha1.Copy{Namespace: "shop", LocalReference: v1alpha1.LocalReference{Name: "db"}}
 	copied, kept := rotation("copied", elsewhere), rotation("kept")
-	for _, object := range []client.Object{gated, approved, planOnly, run, writer, reader, copied, kept} {
+	signed := rotation("signed")
+	signed.Annotations = map[string]string{v1alpha1.RequestAnnotation: "1 2", "by." + v1alpha1.RequestAnnotation: "1 2 " + "admin", "by." + v1alpha1.RollbackAnnotation: "now admin"}
+	for _, object := range []client.Object{signed, gated, approved, planOnly, run, writer, reader, copied, kept} {
 		must(t, server.Client.Create(ctx, object))
 	}
 	notes := install(t, "gate", chartDir, "--set", "crds.install=false,approvalPolicy.enabled=true,approvalPolicy.minimum=NonDestructive")
@@ -93,13 +97,29 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 	const allowed, rbac, setting, loosening, confined, operatorOnly = "", "cannot ", "setting silken.dev/approve", "loosening", "may change nothing", "only the operator"
 	const moving, slots = "move values", `{"spec":{"generate":{},"slots":[{"name":"a","secretKeyRef":{"name":"s","key":"a"}},{"name":"b","secretKeyRef":{"name":"s","key":"b"}}]}}`
 
+	const forged = "with your own name"
+	sign := func(annotation, request, user string) string {
+		return fmt.Sprintf(`{"metadata":{"annotations":{%q:%q,%q:%q}}}`, annotation, request, "by."+annotation, request+" "+user)
+	}
+	restored := rotation("restored")
+	restored.Annotations = signed.Annotations
+
 	refuses := func(err error, with string) bool {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), with)
 	}
 	eventually(t, "the bindings and the policies to take effect", func() bool {
 		return refuses(patch(gated, approve)(users["editor"]), setting) && refuses(create(newRun(gated, "gated-2"))(users["writer"]), operatorOnly) &&
-			refuses(create(rotation("new", elsewhere))(users["editor"]), moving)
+			refuses(create(rotation("new", elsewhere))(users["editor"]), moving) && refuses(create(restored)(users["editor"]), forged)
 	})
+	for _, annotation := range actor.Recorded {
+		for _, object := range []client.Object{gated, kept} {
+			own, other := patch(object, sign(annotation, "1", "both"))(users["both"]), patch(object, sign(annotation, "1", "editor"))(users["both"])
+			if own != nil || !refuses(other, forged) {
+				t.Errorf("signing %s of %s gave %v, and signing it as another %v", annotation, object.GetName(), own, other)
+			}
+		}
+	}
+	must(t, server.Client.Create(ctx, restored.DeepCopy(), client.DryRunAll))
 	for _, c := range []struct {
 		user, what string
 		do         action
@@ -109,6 +129,13 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 		{"viewer", "approves", patch(gated, approve), rbac},
 		{"approver", "reads Runs", read, allowed},
 		{"approver", "approves", patch(gated, approve), allowed},
+		{"approver", "approves and signs", patch(gated, sign(v1alpha1.ApproveAnnotation, "new", "approver")), allowed},
+		{"editor", "signs another's approval", patch(approved, sign(v1alpha1.ApproveAnnotation, "old", "editor")), setting},
+		{"editor", "edits one that another has signed", patch(signed, `{"spec":{"suspend":true}}`), allowed},
+		{"editor", "asks unsigned", patch(signed, `{"metadata":{"annotations":{"silken.dev/requested-at":"3"}}}`), allowed},
+		{"editor", "asks under a part of an old signature", patch(signed, `{"metadata":{"annotations":{"silken.dev/requested-at":"1"}}}`), forged},
+		{"editor", "asks under a signature that lay ready", patch(signed, `{"metadata":{"annotations":{"silken.dev/rollback":"now"}}}`), forged},
+		{"writer", "writes a SecretRotation's history", report(kept, `{"version":2}`), operatorOnly},
 		{"approver", "approves again", patch(approved, approve), allowed},
 		{"approver", "changes the module", patch(gated, `{"spec":{"source":{"inline":{"main.tf":"# new"}}}}`), confined},
 		{"approver", "asks for an operation", patch(gated, `{"metadata":{"annotations":{"silken.dev/operation":"{}"}}}`), confined},
@@ -152,4 +179,8 @@ func TestTheRolesAndThePolicyPartApprovingFromEditing(t *testing.T) {
 			t.Errorf("%s %s: got %v, want refusal %q", c.user, c.what, err, c.refusal)
 		}
 	}
+
+	helm(t, "upgrade", "gate", chartDir, "--reuse-values", "--set", "approvalPolicy.requireSignatures=true")
+	eventually(t, "a request that is not signed to be refused", func() bool { return refuses(patch(gated, approve)(users["approver"]), "must be signed") })
+	must(t, patch(gated, sign(v1alpha1.ApproveAnnotation, "new", "approver"))(users["approver"]))
 }

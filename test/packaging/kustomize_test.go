@@ -28,7 +28,7 @@ func agree[T any](t *testing.T, base, helm manifests, kind string, names ...stri
 
 func TestTheChartAndTheBaseInstallTheSameCRDs(t *testing.T) {
 	agree[apiextensionsv1.CustomResourceDefinition](t, kustomize(t, baseDir), chart(t), "CustomResourceDefinition",
-		"/runs.silken.dev", "/secretrotations.silken.dev", "/workspaces.silken.dev")
+		"/clusterplanpolicies.silken.dev", "/notifiers.silken.dev", "/planpolicies.silken.dev", "/runs.silken.dev", "/secretrotations.silken.dev", "/workspaces.silken.dev")
 }
 
 func TestTheChartAndTheBaseGrantTheSameAccess(t *testing.T) {

@@ -1,8 +1,8 @@
-{{/* What each role for people allows. The others also get the rules of view. None writes a status or creates a Run. */}}
+{{/* What each role for people allows. The others also get the rules of view. None writes a status or a policy, or creates a Run. */}}
 {{- define "silken.userRules" }}
 view:
   - apiGroups: [silken.dev]
-    resources: [workspaces, runs, secretrotations]
+    resources: [workspaces, runs, secretrotations, planpolicies, notifiers]
     verbs: [get, list, watch]
   # Plans and logs. RBAC cannot limit this to Silken's own ConfigMaps and pods.
   - apiGroups: [""]
@@ -10,7 +10,7 @@ view:
     verbs: [get]
 edit:
   - apiGroups: [silken.dev]
-    resources: [workspaces, secretrotations]
+    resources: [workspaces, secretrotations, notifiers]
     verbs: [create, update, patch, delete, deletecollection]
   # For silken.dev/cancel. A Run's spec is immutable.
   - apiGroups: [silken.dev]

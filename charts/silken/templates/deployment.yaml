@@ -76,6 +76,9 @@ spec:
             {{- with .Values.clusterName }}
             - {{ print "--cluster-name=" . | quote }}
             {{- end }}
+            {{- if .Values.approvalPolicy.enabled }}
+            - --signed-requests
+            {{- end }}
             - --max-concurrent-runs={{ int .Values.maxConcurrentRuns }}
             - --max-concurrent-runs-per-namespace={{ int .Values.maxConcurrentRunsPerNamespace }}
             {{- if .Values.metrics.enabled }}

@@ -688,11 +688,42 @@ spec:
                   description: RotationAttempt is one rotation, from its cause to
                     its end.
                   properties:
-                    by:
-                      description: By is the field manager that wrote the request.
-                        It is what the client calls itself, and no proof of who that
-                        was.
-                      type: string
+                    actors:
+                      description: Actors are those who asked for it, and for its
+                        rollback.
+                      items:
+                        description: Actor is who asked for something.
+                        properties:
+                          act:
+                            description: Act is what was asked for.
+                            enum:
+                            - Approve
+                            - Run
+                            - Operate
+                            - Unlock
+                            - Acknowledge
+                            - Rotate
+                            - RollBack
+                            type: string
+                          name:
+                            description: Name is the user's or, for a request that
+                              was not signed, that of the program which made it.
+                            type: string
+                          subject:
+                            description: Subject is the ID of the plan, lock or risk,
+                              for an act that names one.
+                            type: string
+                          verified:
+                            description: Verified is true if the API server has checked
+                              the name. Otherwise it is only what the client claimed.
+                            type: boolean
+                        required:
+                        - act
+                        - verified
+                        type: object
+                      maxItems: 4
+                      type: array
+                      x-kubernetes-list-type: atomic
                     cause:
                       description: Cause is what asked for it.
                       enum:

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // busyLines keeps the part that is redrawn shorter than any terminal.

@@ -10,14 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/actor"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // published stands among the steps for the moment at which the live Secret changed.
 const published v1alpha1.RotationStep = "Published"
 
-// timeline is a rotation's steps with its publishing in place. Times are whole seconds, so they cannot give the order.
-func timeline(attempt v1alpha1.RotationAttempt) []v1alpha1.StepTime {
+// Timeline is a rotation's steps with its publishing in place. Times are whole seconds, so they cannot give the order.
+func Timeline(attempt v1alpha1.RotationAttempt) []v1alpha1.StepTime {
 	if attempt.PublishedAt == nil {
 		return attempt.Steps
 	}
@@ -38,7 +39,7 @@ func Milestones(rotation *v1alpha1.SecretRotation) (all []Milestone) {
 		if attempt.Slot != "" {
 			subject += ", slot " + attempt.Slot
 		}
-		for i, step := range timeline(attempt) {
+		for i, step := range Timeline(attempt) {
 			all = append(all, Milestone{ID: fmt.Sprint(attempt.Version, attempt.StartedAt.Unix(), i, step.Step), Text: subject + ": " + string(step.Step)})
 		}
 	}
@@ -53,7 +54,7 @@ func drawAttempts(attempts []v1alpha1.RotationAttempt, style text.Style, now tim
 	rows := [][]string{{"VERSION", "SLOT", "CAUSE", "BY", "OUTCOME", "AGE", "STEPS"}}
 	for _, attempt := range attempts {
 		rows = append(rows, []string{
-			fmt.Sprint(attempt.Version), cell(attempt.Slot), cell(attempt.Cause), cell(attempt.By), outcome(attempt, style), age(&attempt.StartedAt, now), stepTimes(attempt, now),
+			fmt.Sprint(attempt.Version), cell(attempt.Slot), cell(attempt.Cause), cell(actor.Describe(attempt.Actors)), outcome(attempt, style), age(&attempt.StartedAt, now), stepTimes(attempt, now),
 		})
 	}
 	lines := strings.SplitAfter(text.Table("  ", rows), "\n")
@@ -79,7 +80,7 @@ func outcome(attempt v1alpha1.RotationAttempt, style text.Style) string {
 
 // stepTimes gives each step the time until whatever came next.
 func stepTimes(attempt v1alpha1.RotationAttempt, now time.Time) string {
-	steps, end := timeline(attempt), cmp.Or(attempt.FinishedAt, &metav1.Time{Time: now}).Time
+	steps, end := Timeline(attempt), cmp.Or(attempt.FinishedAt, &metav1.Time{Time: now}).Time
 	words := make([]string, len(steps))
 	for i, step := range slices.Backward(steps) {
 		if words[i] = cell(step.Step); step.Step != published {

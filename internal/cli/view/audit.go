@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // generalFixes are for the secrets of which the provider's schema suggests nothing better.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 var longHash = regexp.MustCompile(`([0-9a-f]{12})[0-9a-f]{28,}`)
@@ -57,17 +57,3 @@ func withNamespaces(wanted bool, rows [][]string) [][]string {
 	}
 	return rows
 }
-
-// Command is a command line for a person to copy. It names the namespace, which may have come from a flag.
-func Command(verb, namespace string, args ...string) string {
-	words := []string{"kubectl silken", verb}
-	for _, arg := range append(args, "-n", namespace) {
-		if arg = text.Line(arg); !shellWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
-}
-
-var shellWord = regexp.MustCompile(`^[\w./:@-]+$`)

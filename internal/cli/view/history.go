@@ -9,8 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/actor"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // History is a Workspace's Runs, the newest first.
@@ -24,6 +25,7 @@ type Run struct {
 	Number     int64               `json:"number"`
 	Type       v1alpha1.RunType    `json:"type"`
 	Cause      v1alpha1.RunCause   `json:"cause"`
+	Actors     []v1alpha1.Actor    `json:"actors,omitempty"`
 	Operation  *v1alpha1.Operation `json:"operation,omitempty"`
 	Phase      v1alpha1.RunPhase   `json:"phase"`
 	Reason     v1alpha1.Reason     `json:"reason,omitempty"`
@@ -41,7 +43,7 @@ func NewHistory(runs []v1alpha1.Run) History {
 	for _, run := range runs {
 		reason, message, _ := condition.Explanation(run.Status.Conditions)
 		history.Runs = append(history.Runs, Run{
-			Name: run.Name, Number: run.Spec.Number, Type: run.Spec.Type, Cause: run.Spec.Cause, Operation: run.Spec.Operation,
+			Name: run.Name, Number: run.Spec.Number, Type: run.Spec.Type, Cause: run.Spec.Cause, Actors: actor.OfRun(&run), Operation: run.Spec.Operation,
 			Phase: run.Status.Phase, Reason: reason, Message: message, Revision: run.Spec.Revision, Plan: run.Status.Plan,
 			CreatedAt: run.CreationTimestamp, StartedAt: run.Status.StartedAt, FinishedAt: run.Status.FinishedAt,
 		})
@@ -59,7 +61,7 @@ func (h History) Draw(style text.Style, now time.Time) string {
 }
 
 func runRows(runs []Run, style text.Style, now time.Time) [][]string {
-	rows := [][]string{{"RUN", "TYPE", "CAUSE", "RESULT", "CHANGES", "REVISION", "TOOK", "AGE"}}
+	rows := [][]string{{"RUN", "TYPE", "CAUSE", "RESULT", "CHANGES", "REVISION", "TOOK", "AGE", "BY"}}
 	for _, run := range runs {
 		changes, took := "-", age(run.StartedAt, cmp.Or(run.FinishedAt, &metav1.Time{Time: now}).Time)
 		if plan := run.Plan; plan != nil {
@@ -67,6 +69,7 @@ func runRows(runs []Run, style text.Style, now time.Time) [][]string {
 		}
 		rows = append(rows, []string{
 			cell(run.Name), cell(run.Type), run.cause(), run.result(style), changes, shortRevision(run.Revision), took, age(&run.CreatedAt, now),
+			cell(actor.Describe(run.Actors)),
 		})
 	}
 	return rows

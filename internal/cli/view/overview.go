@@ -11,7 +11,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // Summary is a Workspace in a list.

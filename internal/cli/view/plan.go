@@ -2,42 +2,12 @@ package view
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
-	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/policy"
+	"github.com/silken-operator/silken/internal/core/text"
 )
-
-// commentLimit leaves room, within the 65,536 characters of a comment on GitHub, for the heading.
-const commentLimit = 60_000
-
-// changeMark is the symbol before a line that changes. The engine's legend has them too.
-var changeMark = regexp.MustCompile(`^( *)(-/\+|\+/-|[-+~]) `)
-
-var heredocStart = regexp.MustCompile(`<<-EOT( #.*)?\n$`)
-
-// remark rewrites the indent and symbol of each line that changes. In a heredoc, symbols have a column of their own,
-// and a dash further right belongs to the text.
-func remark(body string, rewrite func(indent, mark string) string) string {
-	var out strings.Builder
-	heredoc := -1
-	for line := range strings.Lines(body) {
-		m, column := changeMark.FindStringSubmatch(line), len(line)-len(strings.TrimLeft(line, " +-~/"))
-		if m != nil && (heredoc < 0 || len(m[1]) <= heredoc+2) {
-			out.WriteString(rewrite(m[1], m[2]) + line[len(m[0])-1:])
-		} else {
-			out.WriteString(line)
-		}
-		if heredoc < 0 && heredocStart.MatchString(line) {
-			heredoc = column
-		} else if column <= heredoc && strings.HasPrefix(line[column:], "EOT") {
-			heredoc = -1
-		}
-	}
-	return out.String()
-}
 
 // Plan is a plan with its redacted text.
 type Plan struct {
@@ -98,20 +68,32 @@ func (p Plan) Draw(style text.Style) string {
 	out := "No changes.\n"
 	if !p.empty() {
 		paints := map[string]func(string) string{"+": style.Good, "~": style.Warn, "-": style.Bad, "-/+": style.Bad, "+/-": style.Bad}
-		out = remark(p.body(), func(indent, mark string) string { return indent + paints[mark](mark) })
+		out = text.Remark(p.body(), func(indent, mark string) string { return indent + paints[mark](mark) })
 	}
 	rows := [][]string{{"Workspace:", cell(p.Namespace + "/" + p.Workspace)}}
 	if p.Revision != "" {
 		rows = append(rows, []string{"Revision:", cell(p.Ref + " " + p.Revision)})
 	}
 	rows = append(rows, []string{"Changes:", counts(&p.Plan)})
+	for _, result := range p.Policy {
+		rows = append(rows, []string{"Policy:", Verdict(result, style)})
+	}
 	switch {
 	case p.AwaitingApproval:
-		rows = append(rows, []string{"Plan ID:", style.Bold(cell(p.ID))}, []string{"Approve:", Command("approve", p.Namespace, p.Workspace, p.ID)})
+		rows = append(rows, []string{"Plan ID:", style.Bold(cell(p.ID))}, []string{"Approve:", text.Command("approve", p.Namespace, p.Workspace, p.ID)})
 	case p.Ref == "":
 		rows = append(rows, []string{"Approve:", "nothing; this is the last plan, and it awaits no approval"})
 	}
 	return out + "\n" + text.Table("", rows)
+}
+
+// Verdict is what one rule says of a plan, on one line.
+func Verdict(result v1alpha1.PolicyResult, style text.Style) string {
+	paint := style.Warn
+	if result.Action == v1alpha1.PolicyDeny {
+		paint = style.Bad
+	}
+	return paint(cell(result.Action)) + " by " + cell(policy.Describe([]v1alpha1.PolicyResult{result}, result.Action))
 }
 
 // Markdown is a comment for a pull request. Foreign text is in code spans and blocks only.
@@ -129,20 +111,9 @@ func (p Plan) Markdown() string {
 	case p.empty():
 		return out + "\n\n**No changes.**\n"
 	}
-	out += fmt.Sprintf("\n\n**%s.**\n\n<details open><summary>Changes</summary>\n\n%s\n</details>\n", counts(&p.Plan), fencedDiff(p.body()))
+	out += fmt.Sprintf("\n\n**%s.**\n\n<details open><summary>Changes</summary>\n\n%s\n</details>\n", counts(&p.Plan), text.Diff(p.body(), text.CommentLimit))
 	if p.AwaitingApproval {
-		out += "\nTo approve it: " + text.Code(Command("approve", p.Namespace, p.Workspace, p.ID)) + "\n"
+		out += "\nTo approve it: " + text.Code(text.Command("approve", p.Namespace, p.Workspace, p.ID)) + "\n"
 	}
 	return out
-}
-
-// fencedDiff moves each symbol to the first column, where a diff's highlighting looks for it.
-// Fences grow with the backticks in the text, so one cut may not be enough.
-func fencedDiff(body string) string {
-	diff := remark(body, func(indent, mark string) string { return strings.Replace(mark, "~", "!", 1) + indent })
-	for limit := commentLimit; ; limit /= 2 {
-		if fenced := text.Fenced("diff", condition.Cut(diff, limit)); len(fenced) <= commentLimit+100 {
-			return fenced
-		}
-	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/answer"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // RotationStatus is one SecretRotation on one screen.
@@ -145,7 +145,7 @@ func (s RotationStatus) Draw(style text.Style, now time.Time) string {
 	if at := s.NextRotationTime; at != nil {
 		row(true, "Falls due:", "in "+between(now, at.Time))
 	}
-	return text.Table("", head) + sections(style, [][2]string{{"Slots", s.slots(style)}, {"History", drawAttempts(s.History, style, now)}, {"Next", s.next()}})
+	return text.Table("", head) + sections(style, [][2]string{{"Slots", s.slots(style)}, {"History", drawAttempts(s.History, style, now)}, {"Next", drawSteps(s.Next())}})
 }
 
 func (s RotationStatus) delivered(style text.Style) string {
@@ -196,19 +196,18 @@ func (s RotationStatus) slots(style text.Style) string {
 	return text.Table("  ", rows)
 }
 
-// next lists the commands that the SecretRotation's status calls for.
-func (s RotationStatus) next() string {
-	var rows [][]string
+// Next lists the commands that the SecretRotation's status calls for.
+func (s RotationStatus) Next() (steps []Step) {
 	suggest := func(when bool, why, verb, name string) {
 		if when {
-			rows = append(rows, []string{Command(verb, s.Namespace, name), why})
+			steps = append(steps, Step{text.Command(verb, s.Namespace, name), why})
 		}
 	}
-	suggest(s.Suspended, "# it is suspended", "resume", "rotation/"+s.Name)
+	suggest(s.Suspended, "it is suspended", "resume", "rotation/"+s.Name)
 	for _, ws := range s.Workspaces {
-		suggest(s.Ready == metav1.ConditionFalse && !ws.Delivered && !ws.Gone, "# it has not delivered", "status", ws.Name)
+		suggest(s.Ready == metav1.ConditionFalse && !ws.Delivered && !ws.Gone, "it has not delivered", "status", ws.Name)
 	}
-	suggest(s.CanRollBack, "# to go back to the earlier value", "rollback", s.Name)
-	suggest(s.Reason == string(v1alpha1.ReasonRolledBack), "# once the cause is mended", "rotate", s.Name)
-	return text.Table("  ", rows)
+	suggest(s.CanRollBack, "to go back to the earlier value", "rollback", s.Name)
+	suggest(s.Reason == string(v1alpha1.ReasonRolledBack), "once the cause is mended", "rotate", s.Name)
+	return steps
 }

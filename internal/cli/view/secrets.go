@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/core/inputs"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // Secret is one secret's way through a Workspace: where it comes from, its source in the module, and its sinks.

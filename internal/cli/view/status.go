@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // The limits that keep a status to one screen. history and tree show the rest.
@@ -30,6 +30,10 @@ type Status struct {
 	Secrets           []Secret           `json:"secrets"`
 	SecretsInState    int32              `json:"secretsInState"`
 	Runs              []Run              `json:"runs"`
+
+	Policies     []string                     `json:"policies,omitempty"`
+	PullRequests *v1alpha1.PullRequestsStatus `json:"pullRequests,omitempty"`
+	Trail        *v1alpha1.TrailStatus        `json:"trail,omitempty"`
 }
 
 // NewStatus gathers a Workspace's status.
@@ -39,6 +43,7 @@ func NewStatus(ws *v1alpha1.Workspace, runs []v1alpha1.Run, rotations []v1alpha1
 		Summary: NewSummary(ws), Obstacles: ws.Status.Obstacles, Source: origin(ws.Spec.Source), AttemptedRevision: ws.Status.LastAttemptedRevision,
 		Conditions: append([]metav1.Condition{}, ws.Status.Conditions...), Secrets: Secrets(ws, rotations),
 		SecretsInState: cmp.Or(ws.Status.Audit, &v1alpha1.Audit{}).Count, Runs: history[:min(len(history), statusRuns)],
+		Policies: ws.Status.Policies, PullRequests: ws.Status.PullRequests, Trail: ws.Status.Trail,
 	}
 }
 
@@ -71,8 +76,17 @@ func (s Status) Draw(style text.Style, now time.Time) string {
 	if s.AttemptedRevision != "" && s.AttemptedRevision != s.Revision {
 		head = append(head, []string{"Attempted:", cell(s.AttemptedRevision)})
 	}
+	if len(s.Policies) > 0 {
+		head = append(head, []string{"Policies:", cell(strings.Join(s.Policies, ", "))})
+	}
+	if requests := s.PullRequests; requests != nil {
+		head = append(head, []string{"Pull requests:", cmp.Or(style.Bad(text.Line(requests.Problem)), fmt.Sprintf("%d followed", len(requests.Items)))})
+	}
+	if trail := s.Trail; trail != nil {
+		head = append(head, []string{"Trail:", cmp.Or(style.Bad(text.Line(trail.Problem)), fmt.Sprintf("written up to Run %d", trail.LastRun))})
+	}
 	return text.Table("", head) + sections(style, [][2]string{
-		{"Conditions", s.conditions(style, now)}, {"Secrets", s.secrets(style, now)}, {"Last runs", s.runs(style, now)}, {"Next", s.next()},
+		{"Conditions", s.conditions(style, now)}, {"Secrets", s.secrets(style, now)}, {"Last runs", s.runs(style, now)}, {"Next", drawSteps(s.Next())},
 	})
 }
 
@@ -134,23 +148,36 @@ func (s Status) runs(style text.Style, now time.Time) string {
 	return text.Table("  ", runRows(s.Runs, style, now))
 }
 
-// next lists the commands that the Workspace's status calls for.
-func (s Status) next() string {
+// Step is a command that a status calls for, and why.
+type Step struct {
+	Command string `json:"command"`
+	Why     string `json:"why"`
+}
+
+func drawSteps(steps []Step) string {
 	var rows [][]string
+	for _, step := range steps {
+		rows = append(rows, []string{step.Command, "# " + step.Why})
+	}
+	return text.Table("  ", rows)
+}
+
+// Next lists the commands that the Workspace's status calls for.
+func (s Status) Next() (steps []Step) {
 	suggest := func(when bool, why, verb string) {
 		if when {
-			rows = append(rows, []string{Command(verb, s.Namespace, s.Name), why})
+			steps = append(steps, Step{text.Command(verb, s.Namespace, s.Name), why})
 		}
 	}
-	suggest(s.Suspended, "# it is suspended", "resume")
+	suggest(s.Suspended, "it is suspended", "resume")
 	if plan := s.AwaitingApproval; plan != nil {
-		suggest(true, "# "+counts(plan), "approve")
+		suggest(true, counts(plan), "approve")
 	}
-	suggest(s.Lock != nil, "# the state is locked", "unlock")
-	suggest(s.Unsaved != nil, "# state may lack resources that were created", "acknowledge")
-	suggest(len(s.Runs) > 0 && s.Runs[0].Phase == v1alpha1.RunFailed, "# the last Run failed", "logs")
-	suggest(s.SecretsInState > 0, "# state holds "+plural(int(s.SecretsInState), "secret"), "audit")
-	return text.Table("  ", rows)
+	suggest(s.Lock != nil, "the state is locked", "unlock")
+	suggest(s.Unsaved != nil, "state may lack resources that were created", "acknowledge")
+	suggest(len(s.Runs) > 0 && s.Runs[0].Phase == v1alpha1.RunFailed, "the last Run failed", "logs")
+	suggest(s.SecretsInState > 0, "state holds "+plural(int(s.SecretsInState), "secret"), "audit")
+	return steps
 }
 
 // Obstacle is what a person should read before releasing a lock or accepting a risk.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 // Tree is how secrets flow through Workspaces, and how those depend on each other.

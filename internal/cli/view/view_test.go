@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/cli/text"
+	"github.com/silken-operator/silken/internal/core/text"
 )
 
 var now = time.Date(2030, 1, 10, 12, 0, 0, 0, time.UTC)
@@ -69,7 +69,7 @@ rotations:
     history:
     - version: 4
       cause: Request
-      by: kubectl-silken:jo§
+      actors: [{act: Rotate, name: jo§, verified: true}]
       slot: b
       startedAt: "2030-01-10T11:57:00Z"
       publishedAt: "2030-01-10T11:57:10Z"
@@ -236,7 +236,7 @@ func TestAHugePlanStillFitsInAComment(t *testing.T) {
 }
 
 func TestASuggestedCommandIsSafeToPaste(t *testing.T) {
-	if got, want := Command("approve", "prod", "db", "x'; $(id)"), `kubectl silken approve db 'x'\''; $(id)' -n prod`; got != want {
+	if got, want := text.Command("approve", "prod", "db", "x'; $(id)"), `kubectl silken approve db 'x'\''; $(id)' -n prod`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -3,6 +3,7 @@ package condition
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,4 +125,14 @@ func Explanation(conditions []metav1.Condition) (reason v1alpha1.Reason, message
 		return "", "", false
 	}
 	return v1alpha1.Reason(ready.Reason), ready.Message, ready.Status == metav1.ConditionFalse
+}
+
+// waits are the reasons of a retry that is no failure of the object's own.
+var waits = []v1alpha1.Reason{v1alpha1.ReasonDependencyNotReady, v1alpha1.ReasonDependantsRemain, v1alpha1.ReasonNamespaceTerminating}
+
+// Failing reports whether an object has a failure of its own, as opposed to being held or waiting for another.
+func Failing(conditions []metav1.Condition) bool {
+	reason, _, unready := Explanation(conditions)
+	troubled := meta.IsStatusConditionTrue(conditions, v1alpha1.ReconcilingCondition) || meta.IsStatusConditionTrue(conditions, v1alpha1.StalledCondition)
+	return unready && troubled && !slices.Contains(waits, reason)
 }

@@ -23,7 +23,7 @@ func boast() Report {
 		Timings: v1alpha1.Timings{Plan: 1}, Warnings: []v1alpha1.Warning{{}}, RescueParts: 1,
 		RecordOpened: true, StateExists: true, ApplyStarted: true, Applied: true, Renewed: true, OutputsReady: true, MayHoldLock: true, Warm: true,
 		Obstacles: v1alpha1.Obstacles{Lock: &v1alpha1.StateLock{}, Unsaved: &v1alpha1.UnsavedCreates{}},
-		Findings:  v1alpha1.Findings{Plan: &v1alpha1.Plan{}, Rotations: []v1alpha1.Rotation{{}}, Delivered: []v1alpha1.SourceValue{{}}, Audit: &v1alpha1.Audit{}},
+		Findings:  v1alpha1.Findings{Plan: &v1alpha1.Plan{}, Rotations: []v1alpha1.Rotation{{}}, Delivered: []v1alpha1.SourceValue{{}}, Audit: &v1alpha1.Audit{}, Module: &v1alpha1.ModuleOutline{}},
 	}
 }
 
@@ -34,7 +34,7 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 		}
 	}
 	const (
-		state   = "lineage lock recordOpened stateExists warm "
+		state   = "lineage lock module recordOpened stateExists warm "
 		write   = state + "plan applyStarted mayHoldLock rescueParts unsaved "
 		deliver = write + "rotations delivered audit outputsReady "
 		never   = "configuration: {approval: Never}"
@@ -59,7 +59,9 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 		"type: Destroy, rehearsal: true":          write,
 		"type: Outputs":                           state + "outputsReady",
 		"type: Operate, operation: {planRef: pr}": "plan",
-		"type: Outputs, previousRecordStore: {}":  "lineage lock stateExists warm outputsReady",
+		"type: Outputs, previousRecordStore: {}":  "lineage lock module stateExists warm outputsReady",
+		"type: PullRequest":                       "plan",
+		"type: Trail":                             "",
 		"type: Warm":                              "warm",
 	} {
 		run, fields := &v1alpha1.Run{}, map[string]json.RawMessage{}

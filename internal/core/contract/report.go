@@ -65,7 +65,7 @@ func (r Report) Encode() (string, error) {
 		r.Rotations[i].Sinks, r.Rotations[i].PassedOver, r.Rotations[i].Unwatched = []string{}, nil, nil
 	}
 	if r.Plan != nil {
-		r.Plan.Addresses, r.Plan.Actions = nil, nil
+		r.Plan.Addresses, r.Plan.Actions, r.Plan.Destroys, r.Plan.Writes, r.Plan.Stores = nil, nil, nil, nil, nil
 	}
 	if r.Audit != nil {
 		r.Audit.Secrets = nil
@@ -116,7 +116,7 @@ func (r *Report) confine(rights Rights) {
 		r.Rotations, r.Delivered, r.Audit = nil, nil, nil
 	}
 	if !rights.AffectsStatus {
-		r.RecordOpened, r.StateExists, r.Lineage, r.Lock = false, false, "", nil
+		r.RecordOpened, r.StateExists, r.Lineage, r.Lock, r.Module = false, false, "", nil, nil
 	}
 	r.Applied = r.Applied && r.ApplyStarted && rights.Whole
 	r.OutputsReady = r.OutputsReady && rights.Outputs

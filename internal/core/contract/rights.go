@@ -24,8 +24,11 @@ const (
 	Rehearsal Kind = "Rehearsal"
 	// PlanRef plans code that nobody has approved.
 	PlanRef Kind = "PlanRef"
-	Outputs Kind = "Outputs"
-	Warm    Kind = "Warm"
+	// PullRequest plans code that anybody may have written, with inputs that the operator has chosen for it.
+	PullRequest Kind = "PullRequest"
+	Trail       Kind = "Trail"
+	Outputs     Kind = "Outputs"
+	Warm        Kind = "Warm"
 )
 
 // Rights say what a kind of Run may read, write and report. Every kind reads its inputs and the record.
@@ -46,6 +49,8 @@ type Rights struct {
 	KeepPod bool
 	// KeepSchemas lets it write the providers' schemas that later Runs are served.
 	KeepSchemas bool
+	// Preview makes its plan one for a reviewer, which no gate holds and no policy fails.
+	Preview bool
 	// Done is the message of its success.
 	Done string
 }
@@ -53,18 +58,20 @@ type Rights struct {
 const applied, operated = "the module is applied", "the operation is done"
 
 var rights = map[Kind]Rights{
-	Apply:     {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: applied},
-	Replace:   {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
-	Partial:   {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
-	Rotate:    {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the new values are delivered"},
-	Renew:     {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the slot is renewed"},
-	Destroy:   {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the resources are destroyed"},
-	PlanApply: {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
-	PlanOther: {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
-	Rehearsal: {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true},
-	PlanRef:   {Plan: true, Done: operated},
-	Outputs:   {Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the outputs are read"},
-	Warm:      {KeepPod: true, Done: "the runner is ready"},
+	Apply:       {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: applied},
+	Replace:     {Plan: true, Write: true, Deliver: true, Whole: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
+	Partial:     {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: operated},
+	Rotate:      {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the new values are delivered"},
+	Renew:       {Plan: true, Write: true, Deliver: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the slot is renewed"},
+	Destroy:     {Plan: true, Write: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the resources are destroyed"},
+	PlanApply:   {Plan: true, Outputs: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
+	PlanOther:   {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true, Done: "the plan has no changes"},
+	Rehearsal:   {Plan: true, AffectsStatus: true, KeepPod: true, KeepSchemas: true},
+	PlanRef:     {Plan: true, Preview: true, Done: operated},
+	PullRequest: {Plan: true, Preview: true, Done: "the pull request is planned"},
+	Trail:       {Done: "the trail is written"},
+	Outputs:     {Outputs: true, AffectsStatus: true, KeepPod: true, Done: "the outputs are read"},
+	Warm:        {KeepPod: true, Done: "the runner is ready"},
 }
 
 // KindOf tells a Run's kind from its spec, which only the operator writes.

@@ -80,7 +80,7 @@ func (s *Snapshot) Digest(key secret.Key, targetDigest string) string {
 func (s *Snapshot) Basis(key secret.Key, target v1alpha1.Target) (string, error) {
 	config := &target.Configuration
 	target.Triggers, config.Gates, config.Runner, config.Timeout = nil, v1alpha1.Gates{}, nil, nil
-	target.Rehearsal = false
+	target.Rehearsal, target.Policies = false, nil
 	config.Providers, config.Engine, config.ServiceAccountName = nil, nil, ""
 	config.Strict, config.RecordStore, config.WriteOutputsToSecret = nil, nil, nil
 	targetDigest, err := TargetDigest(key, target)

@@ -92,6 +92,7 @@ type directory struct {
 	ephemerals map[string]*object // by type.name
 	data       map[string]*object // by type.name
 	awaited    map[string]*item   // depends_on, by output
+	providers  []body
 	// members and readings keep what routes have read of its expressions.
 	members  map[*hclsyntax.ObjectConsExpr]map[string]hclsyntax.Expression
 	readings map[hclsyntax.Expression]reading
@@ -178,6 +179,8 @@ func (d *directory) merge(declared declaration) error {
 		d.awaited[name] = cmp.Or(declared.body.argument("depends_on"), d.awaited[name])
 	case "data":
 		d.data[name] = mergeObject(d.data[name], declared, resourceMeta)
+	case "provider":
+		d.providers = append(d.providers, declared.body)
 	case "module":
 		d.modules[name] = mergeObject(d.modules[name], declared, moduleMeta)
 	case "resource":

@@ -44,7 +44,7 @@ type declaration struct {
 
 // labelCounts lists the top-level blocks that an ephemeral value, or a dependency, can pass through.
 var labelCounts = map[string]int{
-	"variable": 1, "locals": 0, "output": 1, "module": 1, "resource": 2, "ephemeral": 2, "data": 2,
+	"variable": 1, "locals": 0, "output": 1, "module": 1, "resource": 2, "ephemeral": 2, "data": 2, "provider": 1,
 }
 
 // terraform is the name of the engine that reads no .tofu file.

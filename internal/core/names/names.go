@@ -50,6 +50,11 @@ func Run(workspace string, number int64) string {
 	return fmt.Sprintf("%s-%d", shorten(workspace, stemLength), number)
 }
 
+// RunBeside names a Run that has no number. The letter keeps the name from being that of another Workspace's Run.
+func RunBeside(workspace, purpose, occasion string) string {
+	return shorten(shorten(workspace, stemLength-hashLength)+"-"+purpose, stemLength) + "-x" + hash(occasion, hashLength-2)
+}
+
 // RunNumber is the number in a Run's name, or 0 if it has none.
 func RunNumber(run string) int64 {
 	number, _ := strconv.ParseInt(run[strings.LastIndex(run, "-")+1:], 10, 64)
@@ -65,6 +70,9 @@ func Report(run string) string { return run + ReportSuffix }
 
 // MintedHandover names the Secret through which a Run hands over the outputs of minted slots.
 func MintedHandover(run string) string { return run + "-minted" }
+
+// Inputs names the Secret through which a PullRequest Run is given its inputs.
+func Inputs(run string) string { return run + "-inputs" }
 
 // Host is the host name of a Run's new pod. A state lock names its holder by it,
 // so it must differ from that of a pod of the same name in another namespace or cluster.
@@ -94,6 +102,9 @@ func ServiceAccount(workspace, given string) string {
 	}
 	return "silken-" + shorten(workspace, stemLength)
 }
+
+// PullRequestAccount names the ServiceAccount that Silken makes for the plans of a Workspace's pull requests.
+func PullRequestAccount(workspace string) string { return "pr-" + ServiceAccount(workspace, "") }
 
 // FingerprintKey names the Secret with a Workspace's fingerprint key.
 func FingerprintKey(workspace string) string {

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Mask stands in for a secret wherever one would have been shown.
@@ -40,6 +41,9 @@ func (v Value) Reveal() string {
 	}
 	return *v.text
 }
+
+// Trimmed is the value without the space, line break or byte order mark that an editor or a shell has put around it.
+func (v Value) Trimmed() Value { return New(strings.Trim(v.Reveal(), "\uFEFF \t\r\n")) }
 
 // Empty reports whether there is no content.
 func (v Value) Empty() bool { return v.text == nil || *v.text == "" }

@@ -134,7 +134,7 @@ func (g Git) checkHTTPKeys() error {
 		return errors.New("has only one of username and password; set both (with an access token as the password, most hosts take any username)")
 	case has(keyCA) && !x509.NewCertPool().AppendCertsFromPEM([]byte(g.auth(keyCA))):
 		return errors.New("has no certificate in ca.crt; put the authority's certificate there, in PEM form")
-	case len(g.Auth) > 0 && !has(keyPassword) && !has(keyBearer) && !has(keyCA) && !g.isApp():
+	case len(g.Auth) > 0 && !has(keyPassword) && !has(keyBearer) && !has(keyCA) && !g.IsApp():
 		return errors.New("has nothing for an HTTP URL; set username and password, bearerToken, the keys of a GitHub App, or ca.crt")
 	}
 	return nil

@@ -105,7 +105,7 @@ func (f Flux) incoming(name string, size int64, body io.Reader) download {
 }
 
 func (f Flux) download(ctx context.Context, dir string) error {
-	web, err := newWebClient("")
+	web, err := NewWebClient("")
 	if err != nil {
 		return err
 	}

@@ -34,13 +34,14 @@ var (
 	digits  = regexp.MustCompile(`^[0-9]+$`)
 )
 
-func (g Git) isApp() bool {
+// IsApp reports whether Auth is that of a GitHub App.
+func (g Git) IsApp() bool {
 	return slices.ContainsFunc(appKeys, func(key string) bool { return g.auth(key) != "" })
 }
 
 // LogIn returns Auth with a token that may read contents in place of a GitHub App's keys. Any other Auth stays as it is.
 func (g Git) LogIn(ctx context.Context) (map[string]secret.Value, error) {
-	if !g.isApp() {
+	if !g.IsApp() {
 		return g.Auth, nil
 	}
 	token, err := g.AppToken(ctx, `{"permissions":{"contents":"read"}}`)
@@ -141,7 +142,7 @@ type appAnswer struct {
 // askAsApp shows nothing that the server says.
 func (g Git) askAsApp(ctx context.Context, assertion, method, address, body string) (answer appAnswer, err error) {
 	refuse := func(cause string) error { return unavailable("the GitHub App cannot log in for %s: %s", g.URL, cause) }
-	web, err := newWebClient(g.auth(keyCA))
+	web, err := NewWebClient(g.auth(keyCA))
 	if err != nil {
 		return answer, err
 	}

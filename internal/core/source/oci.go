@@ -128,7 +128,7 @@ func (o OCI) connect(use func(*remote.Repository) error) error {
 	if err != nil {
 		return err
 	}
-	web, err := newWebClient(reveal(o.Auth[keyCA]))
+	web, err := NewWebClient(reveal(o.Auth[keyCA]))
 	if err != nil {
 		return err
 	}

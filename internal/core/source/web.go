@@ -21,8 +21,8 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
-// newWebClient trusts the authorities in ca, which may be empty, besides the system's.
-func newWebClient(ca string) (*http.Client, error) {
+// NewWebClient trusts the authorities in ca, which may be empty, besides the system's.
+func NewWebClient(ca string) (*http.Client, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err

@@ -29,9 +29,12 @@ const mark = "unreadable object"
 var (
 	resource = regexp.MustCompile(`/apis/silken\.dev/v1alpha1/(?:namespaces/[^/]+/)?(\w+)`)
 	checks   = map[string]func([]byte) bool{
-		"workspaces":      decodes[v1alpha1.WorkspaceSpec, v1alpha1.WorkspaceStatus],
-		"runs":            decodes[v1alpha1.RunSpec, v1alpha1.RunStatus],
-		"secretrotations": decodes[v1alpha1.SecretRotationSpec, v1alpha1.SecretRotationStatus],
+		"workspaces":          decodes[v1alpha1.WorkspaceSpec, v1alpha1.WorkspaceStatus],
+		"runs":                decodes[v1alpha1.RunSpec, v1alpha1.RunStatus],
+		"secretrotations":     decodes[v1alpha1.SecretRotationSpec, v1alpha1.SecretRotationStatus],
+		"planpolicies":        decodes[v1alpha1.PlanPolicySpec, v1alpha1.PlanPolicyStatus],
+		"clusterplanpolicies": decodes[v1alpha1.ClusterPlanPolicySpec, v1alpha1.PlanPolicyStatus],
+		"notifiers":           decodes[v1alpha1.NotifierSpec, v1alpha1.NotifierStatus],
 	}
 	// vast begins a string that, as a quantity, could take minutes and gigabytes to parse or compare.
 	vast = regexp.MustCompile(`"[-+]?(?:[0-9.]{100}|[0-9.]+[eE][-+]?0*[1-9][0-9]{3})`)

@@ -15,6 +15,9 @@ func Reference(ws *v1alpha1.Workspace) metav1.OwnerReference {
 
 // Awaits reports whether a Run is a Workspace's, and its result is not yet in that Workspace's status.
 func Awaits(ws *v1alpha1.Workspace, run *v1alpha1.Run) bool {
+	if run.Spec.Type.Beside() {
+		return ws.UID == run.Spec.Workspace.UID && !run.Status.Phase.Ended()
+	}
 	return ws.UID == run.Spec.Workspace.UID && (ws.Status.LastRun == nil || ws.Status.LastRun.Number < run.Spec.Number)
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/runner/audit"
-	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 func addresses(findings []audit.Finding) []string {
@@ -186,7 +186,7 @@ func TestASummaryCountsAllAndListsTheFirstFifty(t *testing.T) {
 }
 
 func auditPlan(shown []byte) ([]audit.Finding, error) {
-	plan, err := tofu.ParsePlan(shown)
+	plan, err := planfile.Parse(shown)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/silken-operator/silken/internal/runner/tofu"
+	"github.com/silken-operator/silken/internal/core/planfile"
 )
 
 // Plan lists the secrets that state would hold once a plan is applied, sorted. A sensitive value counts even if it is not known yet.
-func Plan(plan *tofu.Plan) []Finding {
+func Plan(plan *planfile.Plan) []Finding {
 	var findings []Finding
 	for name, c := range plan.Outputs {
 		// The change itself is also called sensitive if only the old value was.
@@ -42,13 +42,13 @@ func tree(raw json.RawMessage) (value any) {
 
 func leavesObject(action string) bool { return action != "delete" && action != "forget" }
 
-func plannedFindings(r tofu.PlannedResource, n node, written map[string]any) []Finding {
+func plannedFindings(r planfile.Resource, n node, written map[string]any) []Finding {
 	w := walker{resource: resource{r.Provider, r.Mode, r.Type}, written: written, before: node{value: tree(r.Change.Before)}}
 	w.walk(n, r.Address, nil)
 	return w.found
 }
 
-func priorResources(m tofu.PriorModule) []tofu.PlannedResource {
+func priorResources(m planfile.PriorModule) []planfile.Resource {
 	resources := slices.Clone(m.Resources)
 	for _, child := range m.Children {
 		resources = append(resources, priorResources(child)...)
@@ -57,7 +57,7 @@ func priorResources(m tofu.PriorModule) []tofu.PlannedResource {
 }
 
 // collectArguments files the arguments of each resource block under its address.
-func collectArguments(m tofu.ConfigModule, prefix string, written map[string]map[string]any) {
+func collectArguments(m planfile.ConfigModule, prefix string, written map[string]map[string]any) {
 	for _, r := range m.Resources {
 		written[prefix+r.Address], _ = tree(r.Expressions).(map[string]any)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/stateconfig"
+	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/internal/runner/backend/awserror"
 )
 
@@ -106,6 +107,15 @@ func (b *Backend) write(ctx context.Context, o *object, data []byte, tags v1alph
 	}
 	_, err := b.s3.PutObject(ctx, input)
 	return err
+}
+
+// AddToTrail writes an entry. One that is there already stays as it is.
+func (b *Backend) AddToTrail(ctx context.Context, name string, data []byte) error {
+	entry := b.stateObject().beside(trail.Suffix + name)
+	if err := b.write(ctx, entry, data, nil); err != nil && !awserror.Is(err, "PreconditionFailed") {
+		return failure.New(v1alpha1.ReasonStateUnavailable, "cannot write %s: %s", entry, awserror.Text(err))
+	}
+	return nil
 }
 
 func (b *Backend) remove(ctx context.Context, o *object) error {

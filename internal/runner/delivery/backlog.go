@@ -67,7 +67,7 @@ func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, scope tofu
 func (b *backlog) extras(spec *v1alpha1.RunSpec, plan *gate.Plan) []string {
 	// The environment and variables from Secrets are read as they are now, so they may hold a pending change.
 	changed := !spec.DriftCheck
-	if !changed && spec.Configuration.Open() {
+	if !changed && spec.Open() {
 		return plan.Beyond(b.delivering)
 	}
 	return slices.Concat(plan.Beyond(b.delivering), plan.Reshapes(b.delivering, changed))

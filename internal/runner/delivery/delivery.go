@@ -12,6 +12,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/explain"
 	"github.com/silken-operator/silken/internal/runner/ledger"
@@ -25,7 +26,7 @@ type Engine interface {
 	// Rewrite gives each source its count, and makes a plan fail if one of the sinks to check has a value and no companion.
 	Rewrite(sources []rotation.Source, counts map[string]int64, check []module.Sink) error
 	Plan(ctx context.Context, scope tofu.Scope, name string) error
-	Show(ctx context.Context, name string) (*tofu.Plan, error)
+	Show(ctx context.Context, name string) (*planfile.Plan, error)
 	Describe(ctx context.Context, name string) ([]byte, error)
 	Apply(ctx context.Context, scope tofu.Scope, name string, follow func(tofu.Creation)) (*tofu.Outcome, error)
 	Schemas(ctx context.Context) (*tfjson.ProviderSchemas, error)
@@ -140,7 +141,7 @@ func Preview(ctx context.Context, t Tools, order Order, current *state.State) er
 	if err := t.Engine.Rewrite(order.Sources, counts(t.Record.Sources), nil); err != nil {
 		return err
 	}
-	if _, err := newGatekeeper(t, order).admit(ctx, order.scope(), current); err != nil || order.Run.Spec.Operation != nil {
+	if _, err := newGatekeeper(t, order).admit(ctx, order.scope(), current); err != nil || order.Run.Spec.Type != v1alpha1.RunApply {
 		return err
 	}
 	if slices.ContainsFunc(order.Sources, func(s rotation.Source) bool { return s.Exists() && t.Record.Sources[s.Name].Pending }) {

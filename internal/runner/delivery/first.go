@@ -23,7 +23,7 @@ func sinksFirst(order Order, entries map[string]record.Source, current *state.St
 	switch {
 	case !spec.DriftCheck, spec.Cause != v1alpha1.CauseRotation, strict(spec, tofu.Scope{}) && mayBeRefused(current, spec.Configuration.Strict):
 		return nil
-	case spec.Type == v1alpha1.RunApply && spec.Configuration.Open():
+	case spec.Type == v1alpha1.RunApply && spec.Open():
 	case spec.Type == v1alpha1.RunRotate && !spec.Configuration.RotationNeedsApproval() && standAlone(order.Sources, entries, current):
 		// A gate must see all that follows from a write before it is made, and a person is not asked twice.
 	default:

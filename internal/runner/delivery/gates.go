@@ -13,6 +13,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/audit"
@@ -59,11 +60,20 @@ func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state
 		return nil, err
 	}
 	summary := plan.Summary(g.order.Key, covered(g.order, g.Record.Record, current, scope)...)
-	if err := g.publish(ctx, summary, len(plan.Changes) > 0); err != nil || contract.KindOf(spec) == contract.PlanRef {
+	summary.Policy = g.tryPolicies(ctx, plan.Plan, scope)
+	preview := contract.RightsOf(spec).Preview
+	if preview {
+		brief(summary, plan.Plan, g.order.Sources, current)
+	}
+	if err := g.publish(ctx, summary, len(plan.Changes) > 0); err != nil || preview {
+		return nil, err
+	}
+	demand, err := g.heedPolicies(summary)
+	if err != nil {
 		return nil, err
 	}
 	in := g.circumstances(scope, plan)
-	reason, why := gate.Consent(plan.Plan, in), plan.unaskedReplacements(g.order.Sources, g.Record.Sources, scope.Replace)
+	reason, why := gate.Consent(plan.Plan, in), demand+plan.unaskedReplacements(g.order.Sources, g.Record.Sources, scope.Replace)
 	if why != "" {
 		reason = cmp.Or(reason, v1alpha1.ReasonAwaitingApproval)
 	}
@@ -113,7 +123,7 @@ func (g *gatekeeper) circumstances(scope tofu.Scope, plan *proposal) gate.Circum
 
 // ungated reports whether nothing in the spec could hold a plan back.
 func ungated(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
-	return spec.Configuration.Open() && !strict(spec, scope)
+	return spec.Open() && !strict(spec, scope)
 }
 
 func strict(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
@@ -121,7 +131,7 @@ func strict(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
 }
 
 // makePlan saves a plan under a name, and reads it.
-func makePlan(ctx context.Context, engine Engine, scope tofu.Scope, name string) (plan *tofu.Plan, err error) {
+func makePlan(ctx context.Context, engine Engine, scope tofu.Scope, name string) (plan *planfile.Plan, err error) {
 	if err = engine.Plan(ctx, scope, name); err == nil {
 		plan, err = engine.Show(ctx, name)
 	}

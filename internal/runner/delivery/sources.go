@@ -77,6 +77,10 @@ func NewOrder(ctx context.Context, t Tools, run *v1alpha1.Run, m Material, curre
 		delete(order.Sinkless, source.Name)
 		tracked = append(tracked, source)
 		routes, unwatched := router.Routes(source.Sinks)
+		if kept, known := t.Record.Sources[source.Name]; known && run.Spec.PullRequest != nil {
+			// It has neither the values nor the key that the record's digests were made from, so it takes them to be unchanged.
+			prints[source.Name], routes = kept.Fingerprint, kept.Routes
+		}
 		order.Sources = append(order.Sources, rotation.Source{
 			Source: source, Fingerprint: prints[source.Name], Routes: routes, OwnVersion: entry.VersionVariable != "",
 			Unwatched: unwatched, HasNeighbour: rotation.HasNeighbour(source.Sinks, current), Triggered: m.Module.TriggeredBy(entry.VersionVariable),

@@ -17,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/ledger"
@@ -285,22 +286,22 @@ func (w *world) Plan(_ context.Context, scope tofu.Scope, name string) error {
 	return w.logIn(scope)
 }
 
-func (w *world) Show(_ context.Context, name string) (*tofu.Plan, error) {
-	plan, changes := &tofu.Plan{}, w.changes(w.plans[name])
+func (w *world) Show(_ context.Context, name string) (*planfile.Plan, error) {
+	plan, changes := &planfile.Plan{}, w.changes(w.plans[name])
 	for _, address := range slices.Sorted(maps.Keys(w.blocks)) {
 		if _, changed := changes[address]; !changed {
 			changes[address] = "no-op"
 		}
 	}
 	for _, address := range slices.Sorted(maps.Keys(changes)) {
-		change := tofu.PlannedChange{Actions: []string{string(changes[address])}, Before: []byte("null"), After: []byte("null")}
+		change := planfile.Change{Actions: []string{string(changes[address])}, Before: []byte("null"), After: []byte("null")}
 		if was, exists := w.prior()[address]; exists {
 			change.Before, _ = json.Marshal(was)
 		}
 		if changes[address] != "delete" {
 			change.After, _ = json.Marshal(w.wanted(address))
 		}
-		resource := tofu.PlannedResource{Address: address, Mode: "managed", Previous: w.moves()[address]}
+		resource := planfile.Resource{Address: address, Mode: "managed", Previous: w.moves()[address]}
 		if w.stored[address].Tainted {
 			resource.Reason = "replace_because_tainted"
 		}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/silken-operator/silken/internal/core/module"
-	"github.com/silken-operator/silken/internal/runner/tofu"
+	"github.com/silken-operator/silken/internal/core/planfile"
 )
 
 func TestAPlanWritesASinkThatItCreatesOrGivesAnotherCompanion(t *testing.T) {
@@ -18,7 +18,7 @@ func TestAPlanWritesASinkThatItCreatesOrGivesAnotherCompanion(t *testing.T) {
 		`"actions":["update"],"before":{"b":[{"v":1}],"x":1},"after":{"b":[{"v":1}],"x":2}`:                   {false, false},
 		`"actions":["delete"],"before":{"b":[{"v":1}]},"after":null`:                                          {false, false},
 	} {
-		shown, err := tofu.ParsePlan([]byte(`{"format_version":"1.2","resource_changes":[{"address":"t.a[0]","mode":"managed","change":{` + change + `}}]}`))
+		shown, err := planfile.Parse([]byte(`{"format_version":"1.2","resource_changes":[{"address":"t.a[0]","mode":"managed","change":{` + change + `}}]}`))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/gate"
-	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 func plan(t *testing.T, changes ...string) *gate.Plan {
 	t.Helper()
-	shown, err := tofu.ParsePlan(fmt.Appendf(nil, `{"format_version":"1.2","resource_changes":[%s],"output_changes":{"o":{"actions":["no-op"]}}}`, strings.Join(changes, ",")))
+	shown, err := planfile.Parse(fmt.Appendf(nil, `{"format_version":"1.2","resource_changes":[%s],"output_changes":{"o":{"actions":["no-op"]}}}`, strings.Join(changes, ",")))
 	if err != nil {
 		t.Fatal(err)
 	}

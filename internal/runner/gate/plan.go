@@ -12,6 +12,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
@@ -19,7 +20,9 @@ import (
 // Plan is what a saved plan would do.
 type Plan struct {
 	Changes []Change
-	counts  v1alpha1.Plan
+	// Shown is the plan as the engine printed it, with values that can be secrets.
+	Shown  *planfile.Plan
+	counts v1alpha1.Plan
 	// mentioned has every instance that the plan covers, changed or not.
 	mentioned []string
 	// content has the changes with their values, which can be secrets.
@@ -41,12 +44,12 @@ type Change struct {
 	// triggered is true if replace_triggered_by forces it.
 	triggered bool
 	// shown is the change as the engine printed it, with values that can be secrets.
-	shown tofu.PlannedResource
+	shown planfile.Resource
 }
 
 // Read finds the changes of a plan. What a refresh-only plan changes is the drift that it records.
-func Read(shown *tofu.Plan, refreshOnly bool) (*Plan, error) {
-	p, resources := &Plan{}, shown.Resources
+func Read(shown *planfile.Plan, refreshOnly bool) (*Plan, error) {
+	p, resources := &Plan{Shown: shown}, shown.Resources
 	if refreshOnly {
 		resources = shown.Drift
 	}
@@ -59,14 +62,14 @@ func Read(shown *tofu.Plan, refreshOnly bool) (*Plan, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(shown.Outputs)) {
 		if output := shown.Outputs[name]; !slices.Contains(output.Actions, "no-op") {
-			p.Changes = append(p.Changes, Change{Address: "output." + name, Action: actionOf(output.PlannedChange)})
+			p.Changes = append(p.Changes, Change{Address: "output." + name, Action: actionOf(output.Change)})
 			p.content = append(p.content, secret.New(name), secret.New(output.Text))
 		}
 	}
 	return p, nil
 }
 
-func (p *Plan) addResource(shown tofu.PlannedResource) error {
+func (p *Plan) addResource(shown planfile.Resource) error {
 	has := func(action string) bool { return slices.Contains(shown.Change.Actions, action) }
 	// Reading a data source and opening an ephemeral resource change nothing. An import or a move does.
 	if shown.Mode != "managed" || (has("no-op") && shown.Previous == "" && len(shown.Change.Importing) == 0) {
@@ -95,7 +98,7 @@ func (p *Plan) addResource(shown tofu.PlannedResource) error {
 	return err
 }
 
-func actionOf(change tofu.PlannedChange) v1alpha1.PlannedAction {
+func actionOf(change planfile.Change) v1alpha1.PlannedAction {
 	if len(change.Actions) > 1 {
 		return v1alpha1.ActionReplace
 	}
@@ -109,7 +112,7 @@ func actionOf(change tofu.PlannedChange) v1alpha1.PlannedAction {
 }
 
 // addContent notes what a change does for the plan's ID, and returns the attributes that it alters.
-func (p *Plan) addContent(shown tofu.PlannedResource, creates bool) (altered []string) {
+func (p *Plan) addContent(shown planfile.Resource, creates bool) (altered []string) {
 	change := shown.Change
 	fields, _ := parts(change.Before)
 	content := fmt.Sprintf("%q %q %q %q %q %q %q", shown.Address, shown.Previous, shown.Deposed, change.Actions, change.Importing, change.ReplacePaths, fields["id"])
@@ -152,6 +155,9 @@ func (p *Plan) Of(sinks []module.Sink) []string {
 
 // Creates lists the instances that the plan creates or replaces.
 func (p *Plan) Creates() []string { return p.where(func(c Change) bool { return c.Creates }) }
+
+// Destroys lists the instances that the plan destroys or replaces.
+func (p *Plan) Destroys() []string { return p.where(func(c Change) bool { return c.Destroys }) }
 
 // Covers reports whether the module or the state has an instance.
 func (p *Plan) Covers(address string) bool { return slices.Contains(p.mentioned, address) }

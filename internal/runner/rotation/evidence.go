@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/runner/state"
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
@@ -213,7 +214,7 @@ func HasNeighbour(sinks []module.Sink, current *state.State) bool {
 
 // Level reads a plan that was made with a source's count at zero. It returns the count
 // at which the sinks' companions would equal the highest that state has, or -1 if all are past it.
-func Level(plan *tofu.Plan, sinks []module.Sink) (int64, error) {
+func Level(plan *planfile.Plan, sinks []module.Sink) (int64, error) {
 	level := int64(-1)
 	for _, resource := range plan.Resources {
 		static, err := module.StaticAddress(resource.Address)

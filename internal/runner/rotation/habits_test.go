@@ -12,6 +12,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/record"
@@ -143,8 +144,8 @@ func TestAModuleThatPicksSinksByVersionIsNeverGivenAFurtherOne(t *testing.T) {
 }
 
 func TestTheLevelOfAMapOfCompanionsIsThatOfItsHighestEntry(t *testing.T) {
-	change := tofu.PlannedChange{Before: []byte(`{"v":{"a":"3","b":"v1+4"}}`), After: []byte(`{"v":{"a":"1","b":"v1"}}`)}
-	level, err := rotation.Level(&tofu.Plan{Resources: []tofu.PlannedResource{{Address: "t.r", Change: change}}}, []module.Sink{sinkAt("t.r")})
+	change := planfile.Change{Before: []byte(`{"v":{"a":"3","b":"v1+4"}}`), After: []byte(`{"v":{"a":"1","b":"v1"}}`)}
+	level, err := rotation.Level(&planfile.Plan{Resources: []planfile.Resource{{Address: "t.r", Change: change}}}, []module.Sink{sinkAt("t.r")})
 	if level != 4 || err != nil {
 		t.Errorf("got %d, %v", level, err)
 	}

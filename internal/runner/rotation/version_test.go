@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/silken-operator/silken/internal/core/module"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/runner/record"
 	"github.com/silken-operator/silken/internal/runner/rotation"
 	"github.com/silken-operator/silken/internal/runner/state"
@@ -70,7 +71,7 @@ func TestOnlyTheEnginesOwnWordCountsAsAWrite(t *testing.T) {
 }
 
 func TestTheLevelIsTheLargestLeadOfStateOverThePlan(t *testing.T) {
-	plan, err := tofu.ParsePlan([]byte(`{"format_version":"1.2","resource_changes":[
+	plan, err := planfile.Parse([]byte(`{"format_version":"1.2","resource_changes":[
 		{"address":"module.m[\"k\"].a.x[0]","change":{"before":{"b":[{"v":3},{"v":7}]},"after":{"b":[{"v":1},{"v":1}]}}},
 		{"address":"module.m[\"k\"].a.x[1]","change":{"before":null,"after":{"b":[{"v":1}]}}},
 		{"address":"a.text","change":{"before":{"v":"v1+2"},"after":{"v":"v1"}}},

@@ -18,6 +18,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
@@ -154,12 +155,12 @@ func (s *Session) Unlock(ctx context.Context, id string) error {
 }
 
 // Show returns a saved plan.
-func (s *Session) Show(ctx context.Context, name string) (*Plan, error) {
+func (s *Session) Show(ctx context.Context, name string) (*planfile.Plan, error) {
 	shown, err := s.capture(ctx, "show", "-json", filepath.Join(s.PlanDir, name))
 	if err != nil {
 		return nil, err
 	}
-	return ParsePlan(shown)
+	return planfile.Parse(shown)
 }
 
 // Schemas returns the schemas of the module's providers. It asks the engine only once, since that costs as much as a plan.

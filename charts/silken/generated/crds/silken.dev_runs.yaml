@@ -75,6 +75,40 @@ spec:
                 description: Acknowledged is the value that silken.dev/acknowledge
                   had when the Run was made.
                 type: string
+              actors:
+                description: Actors are those whose requests the Run was made to answer.
+                items:
+                  description: Actor is who asked for something.
+                  properties:
+                    act:
+                      description: Act is what was asked for.
+                      enum:
+                      - Approve
+                      - Run
+                      - Operate
+                      - Unlock
+                      - Acknowledge
+                      - Rotate
+                      - RollBack
+                      type: string
+                    name:
+                      description: Name is the user's or, for a request that was not
+                        signed, that of the program which made it.
+                      type: string
+                    subject:
+                      description: Subject is the ID of the plan, lock or risk, for
+                        an act that names one.
+                      type: string
+                    verified:
+                      description: Verified is true if the API server has checked
+                        the name. Otherwise it is only what the client claimed.
+                      type: boolean
+                  required:
+                  - act
+                  - verified
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               approvedPlan:
                 description: ApprovedPlan is the value that silken.dev/approve had
                   when the Run was made.
@@ -2726,8 +2760,9 @@ spec:
                 type: string
               number:
                 description: Number of the Run. Runs of a Workspace count from 1.
+                  A PullRequest or Trail Run has 0.
                 format: int64
-                minimum: 1
+                minimum: 0
                 type: integer
               operation:
                 description: Operation is what an Operate Run does.
@@ -2758,6 +2793,58 @@ spec:
                 required:
                 - token
                 type: object
+              policies:
+                description: Policies are those that select the Workspace.
+                items:
+                  description: Policy is a PlanPolicy or a ClusterPlanPolicy, as a
+                    Run is given it.
+                  properties:
+                    name:
+                      description: Name is PlanPolicy/<name> or ClusterPlanPolicy/<name>.
+                      type: string
+                    rules:
+                      description: Rules are the policy's.
+                      items:
+                        description: PolicyRule is one thing to look for in a plan.
+                        properties:
+                          action:
+                            default: Deny
+                            description: Action is Deny, which no approval lifts;
+                              RequireApproval, whatever the Workspace's approval is;
+                              or Warn.
+                            enum:
+                            - Deny
+                            - RequireApproval
+                            - Warn
+                            type: string
+                          expression:
+                            description: |-
+                              Expression is CEL over changes, run and workspace. The action is taken if it is true.
+                              If it does not compile, fails or passes its cost limit, the plan is denied.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          message:
+                            description: Message tells the plan's author what to do.
+                            maxLength: 500
+                            type: string
+                          name:
+                            description: Name of the rule, for messages.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - expression
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  - rules
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               previousRecordStore:
                 description: PreviousRecordStore is a store to carry the record over
                   from.
@@ -2806,6 +2893,36 @@ spec:
                 - message: set exactly one of s3, ssm and kubernetes
                   rule: '[has(self.s3), has(self.ssm), has(self.kubernetes)].exists_one(x,
                     x)'
+              pullRequest:
+                description: PullRequest is what a PullRequest Run plans.
+                properties:
+                  forgeSecret:
+                    description: ForgeSecret is the Secret whose values the Run must
+                      not be given.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  logins:
+                    description: Logins are the ephemeral variables that have their
+                      real values. The others get stand-ins.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  number:
+                    description: Number is the pull request's.
+                    format: int64
+                    type: integer
+                required:
+                - forgeSecret
+                - number
+                type: object
               rehearsal:
                 description: |-
                   Rehearsal makes the Run take its plan through the gates and stop before it writes,
@@ -2900,6 +3017,12 @@ spec:
                   this spec. The runner adds the values that it reads.
                 minLength: 1
                 type: string
+              trail:
+                additionalProperties:
+                  type: string
+                description: 'Trail is what a Trail Run writes: each entry''s JSON,
+                  by its name.'
+                type: object
               triggers:
                 description: Triggers are the rotations of ephemeral resources that
                   SecretRotations have asked for.
@@ -2933,6 +3056,8 @@ spec:
                 - Destroy
                 - Outputs
                 - Warm
+                - PullRequest
+                - Trail
                 type: string
               unlock:
                 description: Unlock is the value of silken.dev/unlock that this Run
@@ -3023,6 +3148,41 @@ spec:
                 description: ApprovedPlan is set by the controller when the plan that
                   the Run is waiting with is approved.
                 type: string
+              approvers:
+                description: Approvers are those who approved the plans that the Run
+                  waited with.
+                items:
+                  description: Actor is who asked for something.
+                  properties:
+                    act:
+                      description: Act is what was asked for.
+                      enum:
+                      - Approve
+                      - Run
+                      - Operate
+                      - Unlock
+                      - Acknowledge
+                      - Rotate
+                      - RollBack
+                      type: string
+                    name:
+                      description: Name is the user's or, for a request that was not
+                        signed, that of the program which made it.
+                      type: string
+                    subject:
+                      description: Subject is the ID of the plan, lock or risk, for
+                        an act that names one.
+                      type: string
+                    verified:
+                      description: Verified is true if the API server has checked
+                        the name. Otherwise it is only what the client claimed.
+                      type: boolean
+                  required:
+                  - act
+                  - verified
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               audit:
                 description: Audit lists the secrets that state held after the last
                   apply.
@@ -3185,6 +3345,27 @@ spec:
                 description: MayHoldLock is true if the runner could not make sure
                   that it left no lock on the state.
                 type: boolean
+              module:
+                description: Module is what the plans of pull requests must know of
+                  a module in git.
+                properties:
+                  logins:
+                    description: Logins are the ephemeral variables that reach a provider's
+                      configuration or an ephemeral resource.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  paths:
+                    description: Paths are the directories, in the repository, of
+                      the root module and the local modules that it calls.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - paths
+                type: object
               outputsReady:
                 description: OutputsReady is true once the runner has handed over
                   the outputs.
@@ -3243,15 +3424,80 @@ spec:
                     description: Destroy is the number of resources to destroy.
                     format: int32
                     type: integer
+                  destroys:
+                    description: Destroys are the first 50 instances that the plan
+                      of another ref would destroy or replace.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   id:
                     description: |-
                       ID is a keyed digest of the plan's changes, code and inputs. Give it to silken.dev/approve to approve the plan.
                       Only a plan that was saved for a check has one.
                     type: string
+                  policy:
+                    description: Policy has the first 50 rules that matched the plan,
+                      those that deny it first.
+                    items:
+                      description: PolicyResult is a rule that has matched a plan,
+                        or could not be tried on it.
+                      properties:
+                        action:
+                          description: Action is the rule's, or Deny if it could not
+                            be tried.
+                          enum:
+                          - Deny
+                          - RequireApproval
+                          - Warn
+                          type: string
+                        message:
+                          description: Message is the rule's, or says why it could
+                            not be tried.
+                          type: string
+                        policy:
+                          description: Policy is PlanPolicy/<name> or ClusterPlanPolicy/<name>.
+                          type: string
+                        rule:
+                          description: Rule is the rule's name.
+                          type: string
+                      required:
+                      - action
+                      - policy
+                      - rule
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   report:
                     description: Report names the ConfigMap whose key "plan" has the
                       redacted plan.
                     type: string
+                  stores:
+                    description: Stores are the first 50 secrets that the plan of
+                      another ref would add to state.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  writes:
+                    description: Writes are the first 50 sinks to which the plan of
+                      another ref would send a secret.
+                    items:
+                      description: PlannedWrite is a secret on its way to a sink.
+                      properties:
+                        sink:
+                          description: Sink is the resource, with its write-only attribute.
+                          type: string
+                        source:
+                          description: Source is var.<name> or the address of an ephemeral
+                            resource.
+                          type: string
+                      required:
+                      - sink
+                      - source
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - add
                 - change

@@ -486,6 +486,105 @@ spec:
                 x-kubernetes-validations:
                 - message: set mirrors or direct
                   rule: has(self.mirrors) || (has(self.direct) && self.direct)
+              pullRequests:
+                description: PullRequests has pull requests planned, and the plans
+                  posted on them.
+                properties:
+                  apiURL:
+                    description: APIURL is the forge's API, such as https://example.com/gitlab/api/v4.
+                      The default is the usual place on the host of source.git.url.
+                    maxLength: 2048
+                    pattern: ^https?://[^/@\s?#]+(/[^\s?#]*)?$
+                    type: string
+                  envFrom:
+                    description: 'EnvFrom takes the place of the Workspace''s credentials:
+                      the Secrets of env, envFrom, state.s3.secretRef and runner.volumes.'
+                    items:
+                      description: EnvFromSource turns each key of a Secret or ConfigMap
+                        into an environment variable.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef is a ConfigMap.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Optional sets nothing if the object is
+                                missing.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        prefix:
+                          description: Prefix is put before each key.
+                          maxLength: 253
+                          pattern: ^[!-<>-~]*$
+                          type: string
+                        secretRef:
+                          description: SecretRef is a Secret.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Optional sets nothing if the object is
+                                missing.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of configMapRef and secretRef
+                        rule: has(self.configMapRef) != has(self.secretRef)
+                    maxItems: 50
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  forge:
+                    description: Forge is GitHub, GitLab or Gitea.
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - Gitea
+                    type: string
+                  forks:
+                    default: Never
+                    description: Forks is Never, or Labelled to plan the commit that
+                      the label silken-plan was put on.
+                    enum:
+                    - Never
+                    - Labelled
+                    type: string
+                  secretRef:
+                    description: SecretRef names a Secret with the key token, or the
+                      keys of a GitHub App, and optionally ca.crt. No plan is given
+                      it.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  serviceAccountName:
+                    description: |-
+                      ServiceAccountName is the identity of the plans' pods, which must not be that of any Workspace's own Runs.
+                      The default is a ServiceAccount that Silken makes, pr-silken-<name>.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - forge
+                - secretRef
+                type: object
               recordStore:
                 description: |-
                   RecordStore says where the record of versions is kept. The default is s3 beside S3 state, and kubernetes otherwise.
@@ -2433,6 +2532,10 @@ spec:
                   rule: self.matches('^[1-9][0-9]{0,3}d([0-9]{1,2}h)?([0-9]{1,2}m)?([0-9]{1,2}s)?$')
                     || (self.matches('^[-+]?(0|([0-9.]+([nuµμm]?s|m|h))+)$') && duration(self)
                     >= duration('1s'))
+              trail:
+                description: Trail keeps a JSON object for each Run and each rotation
+                  beside the state, under <key>.silken-trail/.
+                type: boolean
               varFiles:
                 description: |-
                   VarFiles are variable files in the source, relative to source.path.
@@ -2641,6 +2744,15 @@ spec:
             - source
             type: object
             x-kubernetes-validations:
+            - message: pullRequests needs source.git
+              rule: '!has(self.pullRequests) || has(self.source.git)'
+            - message: pullRequests.serviceAccountName must differ from serviceAccountName,
+                whose rights a plan would share
+              rule: '!(has(self.pullRequests) && has(self.pullRequests.serviceAccountName)
+                && has(self.serviceAccountName) && self.pullRequests.serviceAccountName
+                == self.serviceAccountName)'
+            - message: trail needs state.s3
+              rule: '!(has(self.trail) && self.trail && has(self.state) && has(self.state.fromModule))'
             - message: state.encryption and state.s3.lockTags need OpenTofu
               rule: '!(has(self.engine) && has(self.engine.name) && self.engine.name
                 == ''terraform'' && has(self.state) && (has(self.state.encryption)
@@ -2902,6 +3014,8 @@ spec:
                     - Destroy
                     - Outputs
                     - Warm
+                    - PullRequest
+                    - Trail
                     type: string
                 required:
                 - digest
@@ -3003,6 +3117,8 @@ spec:
                     - Destroy
                     - Outputs
                     - Warm
+                    - PullRequest
+                    - Trail
                     type: string
                 required:
                 - digest
@@ -3088,6 +3204,8 @@ spec:
                     - Destroy
                     - Outputs
                     - Warm
+                    - PullRequest
+                    - Trail
                     type: string
                 required:
                 - digest
@@ -3173,6 +3291,8 @@ spec:
                     - Destroy
                     - Outputs
                     - Warm
+                    - PullRequest
+                    - Trail
                     type: string
                 required:
                 - digest
@@ -3239,6 +3359,27 @@ spec:
                 - rotation
                 - slot
                 x-kubernetes-list-type: map
+              module:
+                description: Module is what the plans of pull requests must know of
+                  a module in git.
+                properties:
+                  logins:
+                    description: Logins are the ephemeral variables that reach a provider's
+                      configuration or an ephemeral resource.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  paths:
+                    description: Paths are the directories, in the repository, of
+                      the root module and the local modules that it calls.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - paths
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation that the conditions
                   describe.
@@ -3295,19 +3436,154 @@ spec:
                     description: Destroy is the number of resources to destroy.
                     format: int32
                     type: integer
+                  destroys:
+                    description: Destroys are the first 50 instances that the plan
+                      of another ref would destroy or replace.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   id:
                     description: |-
                       ID is a keyed digest of the plan's changes, code and inputs. Give it to silken.dev/approve to approve the plan.
                       Only a plan that was saved for a check has one.
                     type: string
+                  policy:
+                    description: Policy has the first 50 rules that matched the plan,
+                      those that deny it first.
+                    items:
+                      description: PolicyResult is a rule that has matched a plan,
+                        or could not be tried on it.
+                      properties:
+                        action:
+                          description: Action is the rule's, or Deny if it could not
+                            be tried.
+                          enum:
+                          - Deny
+                          - RequireApproval
+                          - Warn
+                          type: string
+                        message:
+                          description: Message is the rule's, or says why it could
+                            not be tried.
+                          type: string
+                        policy:
+                          description: Policy is PlanPolicy/<name> or ClusterPlanPolicy/<name>.
+                          type: string
+                        rule:
+                          description: Rule is the rule's name.
+                          type: string
+                      required:
+                      - action
+                      - policy
+                      - rule
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   report:
                     description: Report names the ConfigMap whose key "plan" has the
                       redacted plan.
                     type: string
+                  stores:
+                    description: Stores are the first 50 secrets that the plan of
+                      another ref would add to state.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  writes:
+                    description: Writes are the first 50 sinks to which the plan of
+                      another ref would send a secret.
+                    items:
+                      description: PlannedWrite is a secret on its way to a sink.
+                      properties:
+                        sink:
+                          description: Sink is the resource, with its write-only attribute.
+                          type: string
+                        source:
+                          description: Source is var.<name> or the address of an ephemeral
+                            resource.
+                          type: string
+                      required:
+                      - sink
+                      - source
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - add
                 - change
                 - destroy
+                type: object
+              policies:
+                description: Policies names the PlanPolicies and ClusterPlanPolicies
+                  that select the Workspace.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              pullRequests:
+                description: PullRequests is how the pull requests stand.
+                properties:
+                  items:
+                    description: Items are those that are open and touch the module,
+                      and those that are merged and not yet applied.
+                    items:
+                      description: PullRequestProgress is how far one pull request
+                        has come.
+                      properties:
+                        awaitingLabel:
+                          description: AwaitingLabel is true while that commit is
+                            a fork's, and is not yet allowed.
+                          type: boolean
+                        comment:
+                          description: Comment is the forge's ID for Silken's comment.
+                          format: int64
+                          type: integer
+                        commit:
+                          description: Commit is its head.
+                          type: string
+                        earlierLabel:
+                          description: EarlierLabel is the forge's ID for the last
+                            labelling before that commit was seen. Only a later one
+                            allows it.
+                          format: int64
+                          type: integer
+                        mergeCommit:
+                          description: MergeCommit is the commit that the merge made.
+                          type: string
+                        mergedAt:
+                          description: MergedAt is when the merge was seen.
+                          format: date-time
+                          type: string
+                        number:
+                          description: Number is the pull request's.
+                          format: int64
+                          type: integer
+                        retries:
+                          description: Retries counts the Runs before that one which
+                            failed in a way that might pass.
+                          format: int32
+                          type: integer
+                        run:
+                          description: Run names the Run that plans the commit.
+                          type: string
+                        told:
+                          description: Told is a digest of that comment and the commit's
+                            status.
+                          type: string
+                      required:
+                      - commit
+                      - number
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - number
+                    x-kubernetes-list-type: map
+                  problem:
+                    description: Problem says why the forge could not be asked or
+                      told.
+                    type: string
                 type: object
               recordStore:
                 description: RecordStore is where the record is.
@@ -3463,6 +3739,8 @@ spec:
                           - Destroy
                           - Outputs
                           - Warm
+                          - PullRequest
+                          - Trail
                           type: string
                       required:
                       - digest
@@ -3584,6 +3862,32 @@ spec:
                   key:
                     description: Key of the state object.
                     type: string
+                type: object
+              trail:
+                description: Trail says how much of the trail is written.
+                properties:
+                  failures:
+                    description: Failures counts the attempts in a row that have failed.
+                      Retries slow down as it grows.
+                    format: int32
+                    type: integer
+                  lastRun:
+                    description: LastRun is the number of the newest Run in the trail.
+                    format: int64
+                    type: integer
+                  problem:
+                    description: Problem says why the last attempt to write failed.
+                    type: string
+                  retryAt:
+                    description: RetryAt is when the next attempt is made.
+                    format: date-time
+                    type: string
+                  rotations:
+                    description: Rotations names the newest entry of each SecretRotation.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                 type: object
               unsaved:
                 description: Unsaved lists the resources that a killed apply may have

@@ -14,8 +14,17 @@ spec:
   timeout: 1h0m0s
   interval: 1h0m0s
   deletionPolicy: Retain
+  trail: true
+  pullRequests: {forge: GitLab, secretRef: {name: forge}, apiURL: "https://git.example.com/api/v4", envFrom: [{secretRef: {name: read-only}}], serviceAccountName: plans, forks: Labelled}
 status:
   observedGeneration: 1
+  module: {paths: [.], logins: [admin]}
+  policies: [PlanPolicy/limits]
+  trail: {lastRun: 2, rotations: [20261115T031600Z-SecretRotation-db-5a1c90e2.json], problem: the bucket is gone, failures: 1, retryAt: "2026-12-01T03:00:02Z"}
+  pullRequests:
+    problem: the forge cannot be reached
+    items:
+      - {number: 7, commit: 9f17c58b3e0d7a426a2e9c710d844b355d1f0c1e, awaitingLabel: true, earlierLabel: 31, run: keys-pr7-4be07a9f, retries: 1, comment: 40, told: 8c1d4be07a9f42c6, mergeCommit: 4b355d1f0c1e9f17c58b3e0d7a426a2e9c710d84, mergedAt: "2026-12-01T03:00:00Z"}
   outputsPending: true
   rehearsed: [{source: var.password, fingerprint: 8c1d4be07a9f42c6b3e5d2a17f60c984}]
   minted: [{rotation: key, slot: a, token: 6a2e9c71/412, digest: 4be07a9f42c6, problem: the output a_secret is missing}]
@@ -43,7 +52,24 @@ spec:
   rehearsal: true
   renewal: {rotation: key, uid: 6a2e9c71-0d84-4b35-9f17-c58b3e0d7a42, slot: b, token: 6a2e9c71/530, address: aws_iam_access_key.b, inUse: aws_iam_access_key.a, apart: true}
   mintedOutputs: [a_secret, b_secret]
-status: {phase: Succeeded, renewed: true, plan: {addresses: [aws_iam_access_key.b], actions: [replace], add: 1, change: 0, destroy: 1}}
+  actors: [{act: Unlock, subject: 0d84c58b, name: kubectl-annotate, verified: false}]
+  policies: [{name: PlanPolicy/limits, rules: [{name: any, expression: "true", action: Warn}]}]
+  pullRequest: {number: 7, forgeSecret: {name: forge}, logins: [admin]}
+  trail: {entry.json: "{}"}
+status:
+  phase: Succeeded
+  renewed: true
+  approvers: [{act: Approve, subject: 6d94a0e3b7c2, name: jo@example.com, verified: true}]
+  plan:
+    addresses: [aws_iam_access_key.b]
+    actions: [replace]
+    add: 1
+    change: 0
+    destroy: 1
+    policy: [{policy: PlanPolicy/limits, rule: any, action: Warn, message: Look twice.}]
+    destroys: [aws_iam_access_key.b]
+    writes: [{source: var.password, sink: acme_login.a.password_wo}]
+    stores: [aws_iam_access_key.b.secret]
 ---
 apiVersion: silken.dev/v1alpha1
 kind: SecretRotation
@@ -89,7 +115,7 @@ status:
   history:
     - version: 3
       cause: Request
-      by: kubectl-annotate
+      actors: [{act: Rotate, name: jo@example.com, verified: true}]
       slot: b
       steps: [{step: Delivering, startedAt: "2026-11-15T03:00:00Z"}]
       startedAt: "2026-11-15T03:00:00Z"
@@ -119,3 +145,33 @@ spec:
   generate: {type: RSA, length: 32, bits: 4096}
   workspaces: []
 status: {observedGeneration: 1, triggered: 2, sourceVersion: 3}
+---
+apiVersion: silken.dev/v1alpha1
+kind: PlanPolicy
+metadata: {name: limits, namespace: shop}
+spec:
+  workspaceSelector: {matchLabels: {tier: none}}
+  rules: [{name: any, expression: "true", action: Warn, message: Look twice.}]
+status:
+  observedGeneration: 1
+  conditions: [{type: Ready, status: "True", reason: Succeeded, message: every rule compiles, lastTransitionTime: "2026-12-01T03:00:00Z"}]
+---
+apiVersion: silken.dev/v1alpha1
+kind: ClusterPlanPolicy
+metadata: {name: limits}
+spec:
+  namespaceSelector: {matchLabels: {tier: none}}
+  rules: [{name: any, expression: "true", action: Deny}]
+status: {observedGeneration: 1}
+---
+apiVersion: silken.dev/v1alpha1
+kind: Notifier
+metadata: {name: chat, namespace: shop}
+spec: {type: Slack, secretRef: {name: chat}, events: [Failed], selector: {matchLabels: {team: shop}}}
+status:
+  observedGeneration: 1
+  conditions: [{type: Ready, status: "False", reason: NotificationFailed, message: not taken, lastTransitionTime: "2026-12-01T03:00:00Z"}]
+  lastSentAt: "2026-12-01T02:00:00Z"
+  told: [Workspace/keys/Failed]
+  failures: 1
+  retryAt: "2026-12-01T03:00:02Z"

@@ -1,2 +1,2 @@
-Run/keys-3: 3bff89cbb90d1f08b98d1fd57f38e97c
+Run/keys-3: 1632255184a1988f9d6d8ac35665661e
 Workspace/keys: 0db4e4affcf8d27b546b644fee517974

@@ -1,4 +1,5 @@
-package tofu
+// Package planfile reads a saved plan as the engine prints it in JSON.
+package planfile
 
 import (
 	"encoding/json"
@@ -10,10 +11,12 @@ import (
 // wrote them, which terraform-json's types would not allow, because a plan's ID is a digest of those bytes.
 type Plan struct {
 	Format    string                  `json:"format_version"`
-	Resources []PlannedResource       `json:"resource_changes"`
-	Drift     []PlannedResource       `json:"resource_drift"`
+	Resources []Resource              `json:"resource_changes"`
+	Drift     []Resource              `json:"resource_drift"`
 	Outputs   map[string]OutputChange `json:"output_changes"`
-	Prior     struct {
+	// Planned is nil in what `show -json` prints of a state.
+	Planned *struct{} `json:"planned_values"`
+	Prior   struct {
 		Values struct {
 			Root PriorModule `json:"root_module"`
 		}
@@ -23,42 +26,44 @@ type Plan struct {
 	}
 }
 
-// PlannedResource is one resource instance of a plan.
-type PlannedResource struct {
-	Address, Mode, Type, Deposed string
-	Provider                     string `json:"provider_name"`
-	Previous                     string `json:"previous_address"`
-	Reason                       string `json:"action_reason"`
-	Change                       PlannedChange
+// Resource is one resource instance of a plan.
+type Resource struct {
+	Address, Mode, Type, Name, Deposed string
+	Module                             string `json:"module_address"`
+	Provider                           string `json:"provider_name"`
+	Previous                           string `json:"previous_address"`
+	Reason                             string `json:"action_reason"`
+	Change                             Change
 	// Values and Sensitive are set in the prior state, in place of Change.
 	Values    json.RawMessage
 	Sensitive json.RawMessage `json:"sensitive_values"`
 }
 
-// PlannedChange is what a plan does to an instance or an output.
-type PlannedChange struct {
+// Change is what a plan does to an instance or an output.
+type Change struct {
 	Actions                  []string
 	Before, After, Importing json.RawMessage
 	Unknown                  json.RawMessage     `json:"after_unknown"`
 	Sensitive                json.RawMessage     `json:"after_sensitive"`
+	WasSensitive             json.RawMessage     `json:"before_sensitive"`
 	ReplacePaths             [][]json.RawMessage `json:"replace_paths"`
 }
 
 // OutputChange is an output's change together with its text.
 type OutputChange struct {
-	PlannedChange
+	Change
 	Text string
 }
 
 // UnmarshalJSON keeps the text.
 func (o *OutputChange) UnmarshalJSON(text []byte) error {
 	o.Text = string(text)
-	return json.Unmarshal(text, &o.PlannedChange)
+	return json.Unmarshal(text, &o.Change)
 }
 
 // PriorModule is a module instance in the state that a plan starts from.
 type PriorModule struct {
-	Resources []PlannedResource
+	Resources []Resource
 	Children  []PriorModule `json:"child_modules"`
 }
 
@@ -72,8 +77,8 @@ type ConfigModule struct {
 	Calls map[string]struct{ Module ConfigModule } `json:"module_calls"`
 }
 
-// ParsePlan reads a plan. It does not pass the parser's error on, since that may quote the input.
-func ParsePlan(shown []byte) (*Plan, error) {
+// Parse reads a plan. It does not pass the parser's error on, since that may quote the input.
+func Parse(shown []byte) (*Plan, error) {
 	plan := &Plan{}
 	if json.Unmarshal(shown, plan) != nil || !strings.HasPrefix(plan.Format, "1.") {
 		return nil, errors.New("the engine printed a plan that is not JSON of plan format 1")
