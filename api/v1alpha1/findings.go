@@ -76,7 +76,7 @@ type Plan struct {
 	// +optional
 	Policy []PolicyResult `json:"policy,omitempty"`
 
-	// Destroys are the first 50 instances that the plan of another ref would destroy or replace.
+	// Destroys are the first 50 instances that a saved plan would destroy or replace.
 	// +listType=atomic
 	// +optional
 	Destroys []string `json:"destroys,omitempty"`

@@ -169,6 +169,10 @@ type WorkspaceStatus struct {
 	// +optional
 	Rehearsed []SourceValue `json:"rehearsed,omitempty"`
 
+	// SinksUnknown is true for a Workspace that is back from a backup and has found only drift, until a Run has told what its sinks hold.
+	// +optional
+	SinksUnknown bool `json:"sinksUnknown,omitempty"`
+
 	// Policies names the PlanPolicies and ClusterPlanPolicies that select the Workspace.
 	// +listType=set
 	// +optional

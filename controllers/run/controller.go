@@ -173,7 +173,10 @@ func (r *Reconciler) supervise(ctx context.Context, run *v1alpha1.Run, pod *core
 		return found.after, r.record(ctx, run, found, pod)
 	}
 	if err := r.provideRescue(ctx, run); err != nil {
-		return 0, err
+		// The runner sees only that it has no access.
+		found.verdict = condition.Retrying.Because(v1alpha1.ReasonStateUnavailable,
+			"the Secrets for a state that the backend refused cannot be made, and until they are, the only copy is in pod %s: %v", run.Status.Pod, err)
+		return 0, errors.Join(err, r.record(ctx, run, found, pod))
 	}
 	reason, _, _ := condition.Explanation(run.Status.Conditions)
 	verdict, left := working(run, now)

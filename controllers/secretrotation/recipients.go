@@ -185,7 +185,7 @@ func stagedKeys(rotations []*v1alpha1.SecretRotation) (staged []v1alpha1.StagedK
 
 // hasWritten reports whether an apply has begun in which the sources could reach a sink.
 func hasWritten(ws *v1alpha1.Workspace, sources []string) bool {
-	return ws.Status.LastAppliedRun != "" || slices.ContainsFunc(sources, func(source string) bool { return inputs.HasSinks(ws, source) })
+	return (ws.Status.LastAppliedRun != "" && !ws.Status.SinksUnknown) || slices.ContainsFunc(sources, func(source string) bool { return inputs.HasSinks(ws, source) })
 }
 
 // expected is nothing if the Workspace cannot read its inputs, which it reports by itself.

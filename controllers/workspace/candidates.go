@@ -81,7 +81,7 @@ func (r *reconciliation) complete(ctx context.Context, f *facts, c *candidate) (
 		return err
 	}
 	c.values = inputs.Listed(snapshot.Rotating(key))
-	c.rotated = rotated(r.ws.Status.Findings, snapshot.Fingerprints(key), c.target.Triggers)
+	c.rotated = rotated(&r.ws.Status, snapshot.Fingerprints(key), c.target.Triggers)
 	if err := r.pinRevision(ctx, c, snapshot.SourceAuth, f.now); err != nil {
 		return err
 	}
@@ -151,9 +151,12 @@ func (r *reconciliation) pinRevision(ctx context.Context, c *candidate, auth map
 	return err
 }
 
-func rotated(found v1alpha1.Findings, prints map[string]string, triggers []v1alpha1.SourceValue) bool {
+func rotated(found *v1alpha1.WorkspaceStatus, prints map[string]string, triggers []v1alpha1.SourceValue) bool {
 	for _, trigger := range triggers {
 		prints[trigger.Source] = trigger.Fingerprint
+	}
+	if found.SinksUnknown {
+		return len(prints) > 0
 	}
 	return slices.ContainsFunc(found.Rotations, func(r v1alpha1.Rotation) bool {
 		return prints[r.Source] != "" && !slices.Contains(found.Delivered, v1alpha1.SourceValue{Source: r.Source, Fingerprint: prints[r.Source]})

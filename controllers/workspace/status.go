@@ -71,7 +71,10 @@ func noteResults(ws *v1alpha1.Workspace, run *v1alpha1.Run) {
 	if found.ApplyStarted {
 		status.Lineage = found.Lineage
 	}
-	if found.Applied {
+	// Only a module that has been applied can drift. A Workspace that is back from a backup learns of that in this way.
+	reason, _, _ := condition.Explanation(found.Conditions)
+	restored := status.LastAppliedRun == "" && run.Spec.Type == v1alpha1.RunApply && reason == v1alpha1.ReasonDriftDetected
+	if status.SinksUnknown = (status.SinksUnknown || restored) && !found.ApplyStarted; found.Applied || restored {
 		status.LastAppliedRun, status.LastAppliedRevision, status.LastAppliedBasis = run.Name, run.Spec.Revision, run.Spec.Basis
 	}
 	if found.OutputsReady {

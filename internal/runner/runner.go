@@ -177,5 +177,5 @@ func whyStopped(ctx context.Context, err error, config *v1alpha1.Configuration) 
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return failure.New(v1alpha1.ReasonTimedOut, "the run was stopped after %s: raise spec.timeout if it needs longer", config.Timeout.Duration)
 	}
-	return failure.New(v1alpha1.ReasonInterrupted, "the run was stopped because it, or its pod, was deleted or evicted")
+	return failure.New(v1alpha1.ReasonInterrupted, "the run was stopped because it was cancelled or deleted, or its pod was deleted or evicted")
 }

@@ -18,7 +18,7 @@ import (
 func (s *scene) ownedFrom(cluster string, former ...string) {
 	s.Helper()
 	stored := s.storedRecord()
-	stored.Cluster, stored.FormerClusters = cluster, former
+	stored.Cluster, stored.NamespaceUID, stored.FormerClusters = cluster, cluster, former
 	encoded, err := json.Marshal(stored)
 	s.must(err)
 	s.upload(s.recordKey(), string(encoded))

@@ -80,17 +80,12 @@ func TestLeasesAreClosedAndStateIsSavedHoweverAnApplyEndsAndItsRetryDuplicatesNo
 			test.end(s, cut, run, pod)
 			// A second signal would have killed the engine, which then could not save this one.
 			finishing.Release()
-			cancelled, ending := reason == v1alpha1.ReasonCancelled, reason
-			if cancelled {
-				// The runner knows only that it was stopped. The Workspace knows why.
-				ending = v1alpha1.ReasonInterrupted
-			}
-			s.runEndsWith(run, ending)
+			s.runEndsWith(run, reason)
 			s.closedEveryLease()
 			s.savedAndUnlocked("done", "finishing")
 
 			s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.Suspend = false })
-			if cancelled {
+			if reason == v1alpha1.ReasonCancelled {
 				s.hasKstatus(s.failing("app", reason), v1alpha1.StalledCondition)
 				s.requestRun("app")
 			}

@@ -84,16 +84,20 @@ func TestANamespaceRestoredFromTheMiddleOfARotationConvergesWithNoWriteAndRotate
 	log, err := exec.CommandContext(t.Context(), "kubectl", "logs", "--namespace=silken-system", "deployment/silken").Output()
 	s.must(err)
 	for line := range strings.Lines(string(log)) {
-		if strings.Contains(line, s.namespace) && strings.Contains(line, `"level":"error"`) {
+		if strings.Contains(line, s.namespace) && strings.Contains(line, `"level":"ERROR"`) {
 			t.Errorf("the operator logged %s", line)
 		}
 	}
 }
 
-func TestAWorkspaceWithTheLongestNameRuns(t *testing.T) {
+func TestAWorkspaceWithTheLongestNameRunsOnceItsKeyFitsTheStore(t *testing.T) {
 	s := newScene(t)
 	name := strings.Repeat("n", 253)
 	s.create(s.workspace(name, labelled("first")))
+	s.failing(name, v1alpha1.ReasonRecordUnavailable, "set a shorter state.s3.key")
+	s.edit(name, func(ws *v1alpha1.Workspace) {
+		ws.Spec.State = &v1alpha1.State{S3: &v1alpha1.S3State{Key: s.stateKey("short")}}
+	})
 	s.ready(name)
 	s.holds("thing", "label", "first")
 	s.event(name, "RunStarted")

@@ -47,7 +47,7 @@ func (s *Snapshot) Rotating(key secret.Key) map[string]string {
 // State shows where an ordinary variable goes, but Silken does not look.
 func Writes(ws *v1alpha1.Workspace, refs ...v1alpha1.KeyReference) bool {
 	return slices.ContainsFunc(Readers(ws.Spec.Configuration, refs...), func(source string) bool {
-		return ws.Status.LastAppliedRun == "" || HasSinks(ws, source) ||
+		return ws.Status.LastAppliedRun == "" || ws.Status.SinksUnknown || HasSinks(ws, source) ||
 			slices.ContainsFunc(ws.Spec.Vars, func(v v1alpha1.Var) bool { return Source(v.Name) == source })
 	})
 }

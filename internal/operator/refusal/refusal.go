@@ -2,6 +2,9 @@
 package refusal
 
 import (
+	"context"
+	"log/slog"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -32,4 +35,22 @@ func Ending(err error) bool {
 	}
 	cause, _ := failure.As(err)
 	return cause.Reason == v1alpha1.ReasonNamespaceTerminating
+}
+
+// Quietly leaves out of a log the refusals of a namespace that is being deleted. Libraries log those of events as errors.
+type Quietly struct{ slog.Handler }
+
+// Handle passes any other record on.
+func (q Quietly) Handle(ctx context.Context, record slog.Record) error {
+	for attribute := range record.Attrs {
+		if err, isError := attribute.Value.Any().(error); isError && apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			return nil
+		}
+	}
+	return q.Handler.Handle(ctx, record)
+}
+
+// WithAttrs is as quiet.
+func (q Quietly) WithAttrs(attributes []slog.Attr) slog.Handler {
+	return Quietly{q.Handler.WithAttrs(attributes)}
 }

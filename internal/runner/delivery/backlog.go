@@ -46,7 +46,14 @@ func (b *backlog) leaveOut(ctx context.Context, t Tools, order Order, scope tofu
 	targets = slices.Compact(slices.Sorted(slices.Values(targets)))
 	if len(targets) == 0 {
 		// No targets would mean everything. The sinks themselves are unchanged.
-		for _, sink := range b.delivering {
+		sinks := b.delivering
+		if len(sinks) == 0 {
+			// A Workspace that is back from a backup has this Run only to learn what they hold.
+			for _, source := range order.Sources {
+				sinks = append(sinks, source.Live...)
+			}
+		}
+		for _, sink := range sinks {
 			targets = append(targets, sink.Address)
 		}
 	}

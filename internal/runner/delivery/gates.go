@@ -60,7 +60,7 @@ func (g *gatekeeper) admit(ctx context.Context, scope tofu.Scope, current *state
 		return nil, err
 	}
 	summary := plan.Summary(g.order.Key, covered(g.order, g.Record.Record, current, scope)...)
-	summary.Policy = g.tryPolicies(ctx, plan.Plan, scope)
+	summary.Policy, summary.Destroys = g.tryPolicies(ctx, plan.Plan, scope), firstListed(plan.Destroys())
 	preview := contract.RightsOf(spec).Preview
 	if preview {
 		brief(summary, plan.Plan, g.order.Sources, current)

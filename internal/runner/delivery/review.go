@@ -68,7 +68,7 @@ func brief(summary *v1alpha1.Plan, plan *gate.Plan, sources []rotation.Source, c
 			summary.Stores = append(summary.Stores, found.Address)
 		}
 	}
-	summary.Destroys, summary.Writes, summary.Stores = firstListed(plan.Destroys()), firstListed(slices.Compact(summary.Writes)), firstListed(summary.Stores)
+	summary.Writes, summary.Stores = firstListed(slices.Compact(summary.Writes)), firstListed(summary.Stores)
 }
 
 func firstListed[T any](all []T) []T { return all[:min(len(all), contract.Listed)] }

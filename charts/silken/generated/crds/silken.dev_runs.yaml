@@ -3425,8 +3425,8 @@ spec:
                     format: int32
                     type: integer
                   destroys:
-                    description: Destroys are the first 50 instances that the plan
-                      of another ref would destroy or replace.
+                    description: Destroys are the first 50 instances that a saved
+                      plan would destroy or replace.
                     items:
                       type: string
                     type: array

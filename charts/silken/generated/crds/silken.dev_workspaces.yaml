@@ -3437,8 +3437,8 @@ spec:
                     format: int32
                     type: integer
                   destroys:
-                    description: Destroys are the first 50 instances that the plan
-                      of another ref would destroy or replace.
+                    description: Destroys are the first 50 instances that a saved
+                      plan would destroy or replace.
                     items:
                       type: string
                     type: array
@@ -3848,6 +3848,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - source
                 x-kubernetes-list-type: map
+              sinksUnknown:
+                description: SinksUnknown is true for a Workspace that is back from
+                  a backup and has found only drift, until a Run has told what its
+                  sinks hold.
+                type: boolean
               state:
                 description: State is where the state is, once a run has applied to
                   it.

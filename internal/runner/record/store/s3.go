@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -108,6 +110,10 @@ func (s *s3Store) read(ctx context.Context) (object, error) {
 func (s *s3Store) failed(verb string, err error) error {
 	if awserror.Is(err, "NoSuchBucket") {
 		return failure.New(v1alpha1.ReasonBucketNotFound, "bucket %q does not exist: create it, or correct state.s3.bucket", s.bucket)
+	}
+	if slices.ContainsFunc(strings.Split(s.key, "/"), func(part string) bool { return len(part) > 255 }) {
+		return failure.New(v1alpha1.ReasonRecordUnavailable,
+			"cannot %s the record, and stores other than S3 may refuse a key with over 255 bytes between slashes: set a shorter state.s3.key. Of %s it said: %s", verb, s, awserror.Text(err))
 	}
 	return unavailable(s, verb, err)
 }

@@ -26,6 +26,7 @@ status:
     items:
       - {number: 7, commit: 9f17c58b3e0d7a426a2e9c710d844b355d1f0c1e, awaitingLabel: true, earlierLabel: 31, run: keys-pr7-4be07a9f, retries: 1, comment: 40, told: 8c1d4be07a9f42c6, mergeCommit: 4b355d1f0c1e9f17c58b3e0d7a426a2e9c710d84, mergedAt: "2026-12-01T03:00:00Z"}
   outputsPending: true
+  sinksUnknown: true
   rehearsed: [{source: var.password, fingerprint: 8c1d4be07a9f42c6b3e5d2a17f60c984}]
   minted: [{rotation: key, slot: a, token: 6a2e9c71/412, digest: 4be07a9f42c6, problem: the output a_secret is missing}]
   renewals:
