@@ -23,7 +23,7 @@ INTEGRATION_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build .*integ
 INTEGRATION_TESTS = $(shell grep -hoP '^func \KTest\w+' $(INTEGRATION_FILES) | paste -sd '|')
 SCRIPTS = $(shell grep -rlE '^.(!/| shellcheck shell)' .ci hack)
 
-.PHONY: help generate image package up down demo bench test check-generated check-tidy vet lint test-unit test-integration test-e2e test-aws chaos
+.PHONY: help generate image package up down demo ui bench test check-generated check-tidy vet lint test-unit test-integration test-e2e test-aws chaos
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,6 +45,9 @@ down: ## Stop the test bed and discard its data.
 
 demo: up ## Run the demo in the test bed.
 	@hack/with hack/demo
+
+ui: ## Serve the web view of the test bed. Run `make demo` first.
+	@hack/ui
 
 bench: up ## Measure speed and size against their targets. BENCH_FLAGS=-help lists the cases and sizes.
 	go build -tags integration -o .cache/bench/ ./cmd/silken ./test/bench

@@ -10,10 +10,11 @@ identity() {
 }
 
 # daemon NAME [VAR=VALUE...] CMD... starts a command inside the bed, with none of the caller's environment.
+# Most are Go programs, which spend less of a small machine's time if they collect garbage seldom.
 daemon() {
 	local name=$1
 	shift
-	setsid nsenter --net="/run/netns/$netns" env -i -C "$state" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$state" "$@" \
+	setsid nsenter --net="/run/netns/$netns" env -i -C "$state" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$state" GOGC=400 "$@" \
 		</dev/null &>"$state/logs/$name.log" 9>&- &
 	identity $! >"$state/pids/$name"
 }

@@ -107,7 +107,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
 		"  Those of kubectl, such as --namespace and --context. 'kubectl silken --help' lists them.", 1))
 
-	addGroup(root, "Look:", a.statusCommand(), a.treeCommand(), a.planCommand(), a.logsCommand(), a.historyCommand(), a.auditCommand())
+	addGroup(root, "Look:", a.statusCommand(), a.treeCommand(), a.planCommand(), a.logsCommand(), a.historyCommand(), a.auditCommand(), a.uiCommand())
 	addGroup(root, "Operate:", a.runCommand(), a.approveCommand(), a.rotateCommand(), a.verifyCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
 	addGroup(root, "Recover:", a.rollbackCommand(), a.rewriteCommand(), a.unlockCommand(), a.acknowledgeCommand())
 	root.AddCommand(a.versionCommand())
