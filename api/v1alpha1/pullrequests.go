@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Forge is the product that hosts a repository.
 // +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
@@ -23,7 +27,7 @@ const (
 	ForksLabelled ForkPolicy = "Labelled"
 )
 
-// PlanLabel, on a pull request from a fork, allows a plan of the commit that it was put on.
+// PlanLabel allows a plan of the one commit of a fork's pull request that it was put on.
 const PlanLabel = "silken-plan"
 
 // PullRequests has open pull requests planned, if they are for source.git.ref and touch the module. The forge is asked every source.interval.
@@ -47,7 +51,7 @@ type PullRequests struct {
 	// +optional
 	EnvFrom []EnvFromSource `json:"envFrom,omitempty"`
 
-	// ServiceAccountName is the identity of the plans' pods, which must not be that of any Workspace's own Runs.
+	// ServiceAccountName is the identity of the plans' pods, which no Workspace's own Runs and no other's plans may have.
 	// The default is a ServiceAccount that Silken makes, pr-silken-<name>.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
@@ -122,8 +126,23 @@ type PullRequestPlan struct {
 	// ForgeSecret is the Secret whose values the Run must not be given.
 	ForgeSecret LocalReference `json:"forgeSecret"`
 
+	// OwnCredentials is true if it has pullRequests.envFrom, and so gets no Secret or CSI volume, not even the operator's default ones.
+	// +optional
+	OwnCredentials bool `json:"ownCredentials,omitempty"`
+
 	// Logins are the ephemeral variables that have their real values. The others get stand-ins.
 	// +listType=set
 	// +optional
 	Logins []string `json:"logins,omitempty"`
 }
+
+// DropVolumes removes some volumes, with their mounts.
+func (r *Runner) DropVolumes(unwanted func(Volume) bool) {
+	r.Volumes = slices.DeleteFunc(r.Volumes, unwanted)
+	r.VolumeMounts = slices.DeleteFunc(r.VolumeMounts, func(m VolumeMount) bool {
+		return !slices.ContainsFunc(r.Volumes, func(v Volume) bool { return v.Name == m.Name })
+	})
+}
+
+// MayBeSecret reports whether a volume is of a type that credentials come in.
+func (v Volume) MayBeSecret() bool { return v.Secret != nil || v.CSI != nil }

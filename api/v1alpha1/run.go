@@ -298,6 +298,12 @@ type RunStatus struct {
 	// +optional
 	ApprovedPlan string `json:"approvedPlan,omitempty"`
 
+	// OtherPlans are those with changes that the Run has applied beside the one in plan, as when one settles what another wrote.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	OtherPlans []Plan `json:"otherPlans,omitempty"`
+
 	// Approvers are those who approved the plans that the Run waited with.
 	// +listType=atomic
 	// +optional

@@ -1815,6 +1815,13 @@ func (in *RunStatus) DeepCopyInto(out *RunStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.OtherPlans != nil {
+		in, out := &in.OtherPlans, &out.OtherPlans
+		*out = make([]Plan, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	if in.Approvers != nil {
 		in, out := &in.Approvers, &out.Approvers
 		*out = make([]Actor, len(*in))

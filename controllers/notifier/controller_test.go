@@ -124,9 +124,12 @@ func TestAFailureThatRepeatsIsOneMessageAndItsRecoveryAnother(t *testing.T) {
 			c.become(verdict, "one")
 		}
 		c.become(waiting, "two")
-		c.become(failed, "two")
+		for _, verdict := range []condition.Verdict{failed, condition.Retrying.Because(v1alpha1.ReasonStateLocked, "locked"), failed, ready} {
+			c.become(verdict, "two")
+		}
 		failure, approval := gomega.MatchRegexp(`(?s)shop/db has failed.*ApplyFailed: .*kubectl silken status db -n shop`), gomega.ContainSubstring("kubectl silken approve db -n shop")
-		c.Expect(c.messages).To(gomega.HaveExactElements(failure, gomega.ContainSubstring("has recovered"), approval, approval, failure))
+		recovery := gomega.ContainSubstring("has recovered")
+		c.Expect(c.messages).To(gomega.HaveExactElements(failure, recovery, approval, approval, failure, gomega.ContainSubstring("StateLocked"), recovery))
 		c.Expect(regexp.MustCompile(`«[^»]*»`).FindAllString(c.messages[0], -1)).NotTo(gomega.ContainElement(gomega.ContainSubstring("channel")))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -44,7 +45,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named("pullrequest").
 		For(&v1alpha1.Workspace{}, builder.WithPredicates(matters)).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Run{}, workspace.ForRunsOf(v1alpha1.RunPullRequest))).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Run{}, handler.TypedEnqueueRequestsFromMapFunc(
+			func(_ context.Context, run *v1alpha1.Run) []ctrl.Request {
+				if run.Spec.Type != v1alpha1.RunPullRequest {
+					return nil
+				}
+				return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
+			}))).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
 		Complete(r)
 }

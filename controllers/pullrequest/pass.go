@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// mostFollowed bounds the pull requests of one Workspace. Those that have waited longest to be merged give way.
+	// mostFollowed bounds one Workspace's pull requests from its own repository and, apart from those, from forks.
 	mostFollowed = 50
 	// applyWait is how long after a merge its apply is still told of.
 	applyWait = 7 * 24 * time.Hour
@@ -45,10 +45,11 @@ type pass struct {
 // follow updates status.pullRequests.items. What goes wrong with one pull request does not hold up the others.
 func (p *pass) follow(ctx context.Context) error {
 	status := p.ws.Status.PullRequests
-	open, err := p.relevant(ctx)
+	all, err := p.candidates(ctx)
 	if err != nil {
 		return err
 	}
+	open, err := p.relevant(ctx, all)
 	var kept []v1alpha1.PullRequestProgress
 	for _, item := range status.Items {
 		if !slices.ContainsFunc(open, func(request forge.PullRequest) bool { return request.Number == item.Number }) {
@@ -71,8 +72,8 @@ func (p *pass) follow(ctx context.Context) error {
 	return err
 }
 
-// relevant lists the open pull requests that are for the Workspace's branch, may be planned, and touch its module, the newest first.
-func (p *pass) relevant(ctx context.Context) (found []forge.PullRequest, err error) {
+// candidates lists the open pull requests that are for the Workspace's branch and may be planned, the newest first.
+func (p *pass) candidates(ctx context.Context) (_ []forge.PullRequest, err error) {
 	branch := strings.TrimPrefix(p.ws.Spec.Source.Git.Ref, "refs/heads/")
 	if branch == "" || branch == "HEAD" {
 		if branch, err = p.repository.DefaultBranch(ctx); err != nil {
@@ -81,14 +82,30 @@ func (p *pass) relevant(ctx context.Context) (found []forge.PullRequest, err err
 	}
 	open, err := p.repository.Open(ctx, interval(p.ws))
 	slices.SortFunc(open, func(a, b forge.PullRequest) int { return cmp.Compare(b.Number, a.Number) })
-	for _, request := range slices.CompactFunc(open, func(a, b forge.PullRequest) bool { return a.Number == b.Number }) {
-		if err != nil || len(found) == mostFollowed {
-			break
+	return slices.DeleteFunc(slices.CompactFunc(open, func(a, b forge.PullRequest) bool { return a.Number == b.Number }), func(request forge.PullRequest) bool {
+		return request.Base != branch || !commitID.MatchString(request.Head) || (request.Foreign && p.ws.Spec.PullRequests.Forks != v1alpha1.ForksLabelled)
+	}), err
+}
+
+// relevant keeps those that touch the module. One that is followed stays so until it is known not to, since its status would otherwise turn green.
+func (p *pass) relevant(ctx context.Context, open []forge.PullRequest) (found []forge.PullRequest, err error) {
+	followed, count := map[int64]bool{}, map[bool]int{}
+	for _, item := range p.ws.Status.PullRequests.Items {
+		followed[item.Number] = true
+	}
+	for _, request := range open {
+		if followed[request.Number] {
+			count[request.Foreign]++
 		}
-		if request.Base == branch && commitID.MatchString(request.Head) && (!request.Foreign || p.ws.Spec.PullRequests.Forks == v1alpha1.ForksLabelled) {
-			var files []string
-			if files, err = p.repository.Files(ctx, request); touches(p.ws, files) {
-				found = append(found, request)
+	}
+	for _, request := range open {
+		if !followed[request.Number] && count[request.Foreign] >= mostFollowed {
+			continue
+		}
+		files, failed := p.repository.Files(ctx, request)
+		if err = cmp.Or(err, failed); (failed != nil && followed[request.Number]) || (failed == nil && touches(p.ws, files)) {
+			if found = append(found, request); !followed[request.Number] {
+				count[request.Foreign]++
 			}
 		}
 	}
@@ -128,7 +145,8 @@ func (p *pass) advance(ctx context.Context, item *v1alpha1.PullRequestProgress, 
 // admit notes a new head, and whether a label allows it. No forge says reliably when a commit was pushed,
 // so a label counts only if it was put on after Silken had seen the commit, and the commit is still the head.
 func (p *pass) admit(ctx context.Context, item *v1alpha1.PullRequestProgress, request forge.PullRequest) (err error) {
-	if item.Commit != request.Head {
+	// Until the comment names the commit, a label is not for it.
+	if item.Commit != request.Head || (item.AwaitingLabel && item.Told == "") {
 		next := v1alpha1.PullRequestProgress{Number: item.Number, Commit: request.Head, Comment: item.Comment, AwaitingLabel: request.Foreign}
 		if request.Foreign {
 			next.EarlierLabel, err = p.repository.LastLabelling(ctx, item.Number, v1alpha1.PlanLabel)
@@ -169,6 +187,10 @@ func (p *pass) conclude(ctx context.Context, item *v1alpha1.PullRequestProgress)
 	view := report{ws: p.ws, commit: item.Commit, run: p.named(item.Run), merged: true}
 	// While a newer revision is being applied, the last result is of an older one.
 	last, revision := p.ws.Status.LastApply, p.ws.Status.LastAttemptedRevision
+	if last != nil && last.Phase == v1alpha1.RunSucceeded {
+		// A later Run may have been cancelled before it began.
+		revision = p.ws.Status.LastAppliedRevision
+	}
 	if last != nil && p.ws.Status.ActiveRun == "" && revision != "" {
 		if applied, err := p.repository.Contains(ctx, revision, item.MergeCommit); err != nil {
 			return now.Sub(item.MergedAt.Time) > applyWait, err

@@ -2,6 +2,7 @@ package pullrequest
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -46,10 +47,11 @@ func (f *fork) Get(context.Context, int64) (forge.PullRequest, error) {
 }
 
 func TestALabelAllowsOnlyTheCommitThatItWasPutOn(t *testing.T) {
-	// In a look, Silken has the forge's list as it is, and in a late one as it was at the look before.
+	// In a look, Silken has the forge's list as it is, and in a late one as it was at the look before. After a mute one, it cannot comment.
 	for story, allowed := range map[string]bool{
 		"look label look": true, "look look": false, "label look look": false, "look label push look look": false,
 		"look label look push look look": false, "look label look push look label look": true, "label look push label late": false,
+		"mute label look": false, "mute look label look": true,
 	} {
 		repository, item, listed := &fork{head: "a"}, v1alpha1.PullRequestProgress{}, forge.PullRequest{Foreign: true}
 		for step := range strings.FieldsSeq(story) {
@@ -59,12 +61,15 @@ func TestALabelAllowsOnlyTheCommitThatItWasPutOn(t *testing.T) {
 			case "label":
 				repository.labelling++
 				listed.Labels = []string{v1alpha1.PlanLabel}
-			case "look":
+			case "look", "mute":
 				listed.Head = repository.head
 				fallthrough
 			default:
 				if err := (&pass{repository: repository}).admit(t.Context(), &item, listed); err != nil {
 					t.Fatal(err)
+				}
+				if step != "mute" {
+					item.Told = "told"
 				}
 			}
 		}
@@ -89,5 +94,39 @@ func TestAPlanNamesNoneOfTheCredentialsThatEnvFromReplaces(t *testing.T) {
 	spec, err := yaml.Marshal(specFor(ws, forge.PullRequest{}).Configuration)
 	if err != nil || strings.Contains(string(spec), "private") || strings.Count(string(spec), "kept-") != 4 {
 		t.Errorf("the plan has (%v):\n%s", err, spec)
+	}
+}
+
+// flooded cannot list the files of every seventh pull request.
+type flooded struct{ forge.Repository }
+
+func (flooded) Files(_ context.Context, request forge.PullRequest) ([]string, error) {
+	if request.Number%7 == 0 {
+		return nil, errors.New("too large")
+	}
+	return []string{"main.tf"}, nil
+}
+
+func TestNeitherAFloodOfForksNorOneThatCannotBeReadPushesAnotherOut(t *testing.T) {
+	var open []forge.PullRequest
+	for number := int64(200); number > 0; number-- {
+		open = append(open, forge.PullRequest{Number: number, Foreign: number != 2})
+	}
+	p := &pass{repository: flooded{}, ws: parse(t, `status: {pullRequests: {items: [{number: 1}, {number: 7}]}}`)}
+	found, err := p.relevant(t.Context(), open)
+	if err == nil || len(found) != mostFollowed+1 || found[len(found)-3].Number != 7 || found[len(found)-2].Number != 2 || found[len(found)-1].Number != 1 {
+		t.Errorf("found %v, and %v", found, err)
+	}
+}
+
+func TestAPlansServiceAccountMustBeItsOwn(t *testing.T) {
+	for account, want := range map[string]string{"own": "", "silken-app": "app", "deployer": "db", "reader": "db", "pr-silken-web": "web"} {
+		ws := parse(t, `{metadata: {name: app}, spec: {pullRequests: {serviceAccountName: `+account+`}}}`)
+		if got := sharer(ws, []v1alpha1.Workspace{
+			*ws, *parse(t, `{metadata: {name: db}, spec: {serviceAccountName: deployer, pullRequests: {serviceAccountName: reader}}}`),
+			*parse(t, `{metadata: {name: web}, spec: {pullRequests: {}}}`),
+		}); got != want {
+			t.Errorf("%s is shared with %q, want %q", account, got, want)
+		}
 	}
 }

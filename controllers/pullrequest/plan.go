@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
@@ -24,8 +26,12 @@ func (p *pass) plan(ctx context.Context, item *v1alpha1.PullRequestProgress, req
 	if run = p.named(item.Run); run != nil && item.Retries < mostRetries && mayPass(run) && p.workspaces.Clock.Since(run.Status.FinishedAt.Time) >= interval(p.ws) {
 		item.Retries++
 	}
-	// A plan is made again when the Workspace is edited, or comes under other policies.
-	occasion := fmt.Sprint(p.ws.UID, p.ws.Generation, p.ws.Status.Policies, spec.PullRequest.Logins, item.Commit, item.Retries)
+	policies, err := p.workspaces.Policies(ctx, p.ws)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A plan is made again when the Workspace or one of its policies is edited.
+	occasion := fmt.Sprint(p.ws.UID, p.ws.Generation, policies, spec.PullRequest.Logins, item.Commit, item.Retries)
 	item.Run = names.RunBeside(p.ws.Name, fmt.Sprint("pr", item.Number), occasion)
 	// They share a ServiceAccount, so each waits until the last has lost its access.
 	atWork := func(other *v1alpha1.Run) bool {
@@ -34,12 +40,39 @@ func (p *pass) plan(ctx context.Context, item *v1alpha1.PullRequestProgress, req
 	if run = p.named(item.Run); run != nil || p.started || slices.ContainsFunc(p.runs, atWork) {
 		return run, nil, nil
 	}
-	err = p.workspaces.StartBeside(ctx, p.ws, item.Run, spec)
+	if err = p.refuseSharedAccount(ctx); err == nil {
+		err = p.workspaces.StartBeside(ctx, p.ws, item.Run, spec)
+	}
 	if problem, named := errors.AsType[*failure.Error](err); named {
 		return nil, problem, nil
 	}
 	p.started = true
 	return nil, nil, err
+}
+
+// refuseSharedAccount keeps a plan from holding the Role of another Run that is at work meanwhile.
+func (p *pass) refuseSharedAccount(ctx context.Context) error {
+	account, all := p.ws.Spec.PullRequests.ServiceAccountName, &v1alpha1.WorkspaceList{}
+	if account == "" {
+		return nil
+	}
+	err := p.workspaces.Client.List(ctx, all, client.InNamespace(p.ws.Namespace), client.UnsafeDisableDeepCopy)
+	if other := sharer(p.ws, all.Items); other != "" {
+		return failure.Permanent(v1alpha1.ReasonNotAllowed, "Workspace %s also uses ServiceAccount %s, so a plan could read its inputs: give pullRequests.serviceAccountName one of its own", other, account)
+	}
+	return err
+}
+
+func sharer(ws *v1alpha1.Workspace, all []v1alpha1.Workspace) string {
+	account := ws.Spec.PullRequests.ServiceAccountName
+	for i := range all {
+		other, plans := &all[i], all[i].Spec.PullRequests
+		if names.ServiceAccount(other.Name, other.Spec.ServiceAccountName) == account ||
+			(other.Name != ws.Name && plans != nil && cmp.Or(plans.ServiceAccountName, names.PullRequestAccount(other.Name)) == account) {
+			return other.Name
+		}
+	}
+	return ""
 }
 
 // mayPass reports whether a Run has failed through no fault of the module's.
@@ -64,17 +97,14 @@ func specFor(ws *v1alpha1.Workspace, request forge.PullRequest) v1alpha1.RunSpec
 		}
 	}
 	if runner := config.Runner; runner != nil {
-		runner.Volumes = slices.DeleteFunc(runner.Volumes, func(v v1alpha1.Volume) bool {
-			return (replaced && (v.Secret != nil || v.CSI != nil)) || (v.Secret != nil && withheld(ws, v.Secret.SecretName))
-		})
-		runner.VolumeMounts = slices.DeleteFunc(runner.VolumeMounts, func(m v1alpha1.VolumeMount) bool {
-			return !slices.ContainsFunc(runner.Volumes, func(v v1alpha1.Volume) bool { return v.Name == m.Name })
+		runner.DropVolumes(func(v v1alpha1.Volume) bool {
+			return (replaced && v.MayBeSecret()) || (v.Secret != nil && withheld(ws, v.Secret.SecretName))
 		})
 	}
 	return v1alpha1.RunSpec{
 		Type: v1alpha1.RunPullRequest, Cause: v1alpha1.CauseChange, Target: v1alpha1.Target{Configuration: *config, Revision: request.Head},
 		PullRequest: &v1alpha1.PullRequestPlan{
-			Number: request.Number, ForgeSecret: settings.SecretRef, Logins: cmp.Or(ws.Status.Module, &v1alpha1.ModuleOutline{}).Logins,
+			Number: request.Number, ForgeSecret: settings.SecretRef, OwnCredentials: replaced, Logins: cmp.Or(ws.Status.Module, &v1alpha1.ModuleOutline{}).Logins,
 		},
 	}
 }

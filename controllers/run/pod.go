@@ -77,6 +77,9 @@ func podFor(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 	config := run.Spec.Configuration
 	settings := defaults.under(config.Runner)
+	if plan := run.Spec.PullRequest; plan != nil && plan.OwnCredentials {
+		settings.DropVolumes(v1alpha1.Volume.MayBeSecret)
+	}
 	resources := cmp.Or(settings.Resources, &v1alpha1.Resources{})
 	timeout := cmp.Or(config.Timeout, &metav1.Duration{Duration: time.Hour})
 	lifetime := startDeadline + timeout.Duration + settings.Wait() + engineGrace

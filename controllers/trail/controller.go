@@ -27,6 +27,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/internal/operator/backoff"
 	"github.com/silken-operator/silken/internal/operator/index"
 )
@@ -45,7 +46,10 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	return errors.Join(index.Add(ctx, mgr.GetFieldIndexer(), &v1alpha1.SecretRotation{}, involvedIndex, involved),
 		ctrl.NewControllerManagedBy(mgr).Named("trail").
 			For(&v1alpha1.Workspace{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return concerned(o.(*v1alpha1.Workspace)) }))).
-			WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Run{}, workspace.ForRunsOf(v1alpha1.RunTrail))).
+			WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Run{}, handler.TypedEnqueueRequestsFromMapFunc(
+				func(_ context.Context, run *v1alpha1.Run) []ctrl.Request {
+					return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
+				}))).
 			WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, handler.TypedEnqueueRequestsFromMapFunc(
 				func(_ context.Context, rotation *v1alpha1.SecretRotation) (requests []ctrl.Request) {
 					for _, name := range involved(rotation) {
@@ -136,7 +140,11 @@ func (r *Reconciler) startIfDue(ctx context.Context, ws *v1alpha1.Workspace, see
 		}
 	}
 	first, entries := seen.unwritten(ws)
-	if len(entries) == 0 {
+	if last := ws.Status.LastRun; len(entries) == 0 {
+		// A Workspace that is being deleted waits until its last Run is written, or cannot be.
+		if !ws.DeletionTimestamp.IsZero() && last != nil && trail.Owed(ws, last.Number) && !slices.ContainsFunc(seen.runs, func(run *v1alpha1.Run) bool { return run.Name == last.Name }) {
+			return r.fail(ws, v1alpha1.ReasonSuperseded, "Run "+last.Name+" was deleted before it was written to the trail"), nil
+		}
 		return 0, nil
 	}
 	own := ws.Spec.Configuration.DeepCopy()

@@ -54,8 +54,8 @@ func (h history) unwritten(ws *v1alpha1.Workspace) (first string, batch map[stri
 // advance is the status once a batch is written.
 func (h history) advance(was v1alpha1.TrailStatus, batch map[string]string) v1alpha1.TrailStatus {
 	now := v1alpha1.TrailStatus{LastRun: was.LastRun}
-	for _, entry := range h.ended() {
-		if batch[entry.Key()] != "" {
+	for _, written := range batch {
+		if entry := (trail.Entry{}); json.Unmarshal([]byte(written), &entry) == nil && entry.Run != nil {
 			now.LastRun = max(now.LastRun, entry.Run.Number)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
@@ -62,12 +61,7 @@ func referenceTo(ws *v1alpha1.Workspace) v1alpha1.WorkspaceReference {
 	return v1alpha1.WorkspaceReference{LocalReference: v1alpha1.LocalReference{Name: ws.Name}, UID: ws.UID, Generation: ws.Generation}
 }
 
-// ForRunsOf wakes a controller of Workspaces for each change to one of their Runs of a type.
-func ForRunsOf(runType v1alpha1.RunType) handler.TypedEventHandler[*v1alpha1.Run, ctrl.Request] {
-	return handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, run *v1alpha1.Run) []ctrl.Request {
-		if run.Spec.Type != runType {
-			return nil
-		}
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
-	})
+// Policies returns those that select a Workspace.
+func (r *Reconciler) Policies(ctx context.Context, ws *v1alpha1.Workspace) ([]v1alpha1.Policy, error) {
+	return (&reconciliation{Reconciler: r, ws: ws}).policies(ctx)
 }

@@ -36,12 +36,11 @@ func (r *reconciliation) tidyRuns(ctx context.Context) error {
 		run := &runs[i]
 		reason, _, _ := condition.Explanation(run.Status.Conditions)
 		spare := run.Spec.Number < next-1 && !r.needs(run.Name) && len(run.Finalizers) == 0
-		untold := trail.Owed(r.ws, run.Spec.Number) && run.Spec.Number >= next-trail.Backlog
 		switch {
 		case !run.Status.Phase.Ended() || !run.DeletionTimestamp.IsZero() || r.Recent.Replaced(run):
 		case run.Spec.Workspace.UID != r.ws.UID:
 			err = r.prune(ctx, run)
-		case run.Spec.Type.Beside() || (spare && untold):
+		case run.Spec.Type.Beside() || (spare && r.awaitedByTrail(run)):
 		case spare && run.Spec.Number < next-history:
 			err = r.retire(ctx, run, false)
 		// A lost runner's pod is kept for its log, which takes a Run that the Run controller can see.
@@ -56,6 +55,10 @@ func (r *reconciliation) tidyRuns(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *reconciliation) awaitedByTrail(run *v1alpha1.Run) bool {
+	return trail.Owed(r.ws, run.Spec.Number) && run.Spec.Number >= nextNumber(&r.stored.Status)-trail.Backlog
 }
 
 // retire archives a Run or prunes it. Archived Runs cannot be listed from here, so each Run that leaves the cache takes the oldest along.

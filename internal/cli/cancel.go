@@ -14,19 +14,24 @@ import (
 
 func (a *app) cancelCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "cancel WORKSPACE",
+		Use:   "cancel WORKSPACE [RUN]",
 		Short: "Stop the active Run, or withdraw an operation that is waiting",
 		Long: `Stop the active Run, or withdraw an operation that is waiting.
-The engine finishes the calls that it has begun and saves state. A cancelled Run is not retried.`,
+The engine finishes the calls that it has begun and saves state. A cancelled Run is not retried.
+With the name of a Run, it does nothing unless that is the active one.`,
 		Args: takes, ValidArgsFunction: a.complete("Workspace"),
 	}
 	o := addOptions(command, "Show progress until the Run has stopped")
-	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, _ []string) error {
+	command.RunE = a.onWorkspace(func(ctx context.Context, c *cluster, ws *v1alpha1.Workspace, args []string) error {
 		runs, err := c.runs(ctx, ws)
 		if err != nil {
 			return err
 		}
-		if runs = slices.DeleteFunc(runs, func(run v1alpha1.Run) bool { return run.Status.Phase.Ended() }); len(runs) == 0 {
+		runs = slices.DeleteFunc(runs, func(run v1alpha1.Run) bool { return run.Status.Phase.Ended() })
+		if len(args) > 1 && (len(runs) == 0 || runs[0].Name != args[1]) {
+			return fmt.Errorf("the active Run of workspace %s is not %s, so nothing was done", ws.Name, args[1])
+		}
+		if len(runs) == 0 {
 			if !answer.OperationPending(ws) {
 				return fmt.Errorf("workspace %s has no active Run and no operation waiting", ws.Name)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,12 +24,24 @@ func (a *app) historyCommand() *cobra.Command {
 			"The bucket is read with your own AWS credentials.",
 		Example: `  kubectl silken history db
   kubectl silken history rotation/db-password --trail
-  kubectl silken history db --trail -o json > trail.json`,
+  kubectl silken history db --trail -o json > trail.json
+  kubectl silken history s3://acme-tofu-state/shop/db.tfstate   # the trail of a Workspace that is gone`,
 		Args: takes, ValidArgsFunction: a.completeEither,
 	}
 	f, stored := addFormat(command), command.Flags().Bool("trail", false, "Read the trail in the state bucket")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
+		show := func(entries []trail.Entry, err error) error {
+			if err != nil {
+				return err
+			}
+			past := view.NewTrail(entries)
+			return a.print(f, past, past.Draw)
+		}
+		if place, isURL := strings.CutPrefix(args[0], "s3://"); isURL {
+			name, key, _ := strings.Cut(place, "/")
+			return show(bucket.Trail(ctx, &v1alpha1.S3State{Bucket: name, Key: strings.TrimSuffix(key, trail.Suffix)}, ""))
+		}
 		of, name, err := parseName(args[0], kindWorkspace, kindRotation)
 		if err != nil {
 			return err
@@ -38,18 +51,15 @@ func (a *app) historyCommand() *cobra.Command {
 			return err
 		}
 		var entries []trail.Entry
-		if of == kindRotation {
+		switch {
+		case of == kindRotation:
 			entries, err = c.pastRotations(ctx, name, *stored)
-		} else if *stored {
+		case *stored:
 			entries, err = c.readTrail(ctx, name, "")
-		} else {
+		default:
 			return a.printRuns(ctx, c, name, f)
 		}
-		if err != nil {
-			return err
-		}
-		past := view.NewTrail(entries)
-		return a.print(f, past, past.Draw)
+		return show(entries, err)
 	}
 	return command
 }
@@ -67,18 +77,17 @@ func (a *app) printRuns(ctx context.Context, c *cluster, name string, f *format)
 	return a.print(f, history, func(style text.Style) string { return history.Draw(style, time.Now()) })
 }
 
-// pastRotations reads a SecretRotation's status or, if stored, the trails of the Workspaces that deliver it.
+// pastRotations reads a SecretRotation's status or, if stored, the trails of its namespace.
 func (c *cluster) pastRotations(ctx context.Context, name string, stored bool) (entries []trail.Entry, _ error) {
 	rotation := &v1alpha1.SecretRotation{}
-	if err := c.get(ctx, name, rotation); err != nil || !stored {
+	if err := c.get(ctx, name, rotation); !stored {
 		return trail.OfRotation(rotation), err
 	}
+	// It may be gone, and a Workspace may have ceased to deliver it.
 	workspaces, err := c.workspaces(ctx)
-	workspaces = slices.DeleteFunc(workspaces, func(ws v1alpha1.Workspace) bool {
-		return !ws.Spec.Trail || !slices.ContainsFunc(rotation.Status.Workspaces, func(to v1alpha1.WorkspaceDelivery) bool { return to.Name == ws.Name })
-	})
+	workspaces = slices.DeleteFunc(workspaces, func(ws v1alpha1.Workspace) bool { return !ws.Spec.Trail || ws.Status.LastRun == nil })
 	if err == nil && len(workspaces) == 0 {
-		err = fmt.Errorf("no Workspace that delivers secretrotation %s has spec.trail", name)
+		err = fmt.Errorf("no Workspace in namespace %s has a trail: set spec.trail on one that delivers secretrotation %s", c.namespace, name)
 	}
 	for _, ws := range workspaces {
 		found, failed := c.readTrail(ctx, ws.Name, name)

@@ -39,6 +39,8 @@ type reporter struct {
 	excerpt  *excerpt
 	// mustNotBeReused is true if the pod is not to take another Run.
 	mustNotBeReused bool
+	// planApplied is true once an apply has begun since Plan was saved.
+	planApplied bool
 }
 
 func newReporter(to operator, host string, token secret.Value, log io.Writer) *reporter {
@@ -222,11 +224,17 @@ func (r *reporter) SawState(lineage string) { r.StateExists, r.Lineage = lineage
 
 // Planned keeps the Run's first plan, unless a later one was saved with changes that a person may have to approve.
 func (r *reporter) Planned(ctx context.Context, plan *v1alpha1.Plan, text string) error {
+	other := r.Plan
 	if text == "" {
-		r.Plan = cmp.Or(r.Plan, plan)
+		other, r.Plan = plan, cmp.Or(r.Plan, plan)
+	}
+	if other != nil && (text != "" || other != r.Plan) && r.planApplied && len(other.Addresses) > 0 {
+		r.OtherPlans = append(r.OtherPlans, *other)
+	}
+	if text == "" {
 		return nil
 	}
-	r.Plan = plan
+	r.Plan, r.planApplied = plan, false
 	return r.attach(ctx, v1alpha1.ReportPlan, condition.Cut(r.Redact(text), reportedPlan))
 }
 
@@ -257,7 +265,7 @@ func (r *reporter) AwaitApproval(ctx context.Context, why error) (approved bool,
 
 // Applying must reach the API server first, so that a Workspace never takes a runner that died in its apply for one that did nothing.
 func (r *reporter) Applying(ctx context.Context, progress delivery.Progress) error {
-	r.ApplyStarted, r.StateExists = true, true
+	r.ApplyStarted, r.StateExists, r.planApplied = true, true, true
 	return r.Applied(ctx, progress, false)
 }
 

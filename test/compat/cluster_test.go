@@ -44,7 +44,9 @@ func store(t *testing.T, all []stored) (namespace string) {
 		}
 		object := &unstructured.Unstructured{}
 		must(t, object.UnmarshalJSON(data))
-		object.SetNamespace(namespace)
+		if object.GetNamespace() != "" {
+			object.SetNamespace(namespace)
+		}
 		for _, field := range []string{"uid", "creationTimestamp", "generation"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", field)
 		}

@@ -228,6 +228,7 @@ resource "probe_secret" "b" {
 	resuming.shows("probe_secret.a creating")
 	following := s.piped("logs app -f")
 	following.shows("probe_secret.a: Creating...")
+	s.piped("cancel app app-7").exits(1, "is not app-7")
 	s.piped("cancel app").exits(0, "cancelling Run app-1")
 	cancelling := s.piped("cancel app --wait")
 	cancelling.shows("cancelling Run app-1")

@@ -126,6 +126,11 @@ func checkTeamExample(s *scene, manifest string) {
 	s.must(bed.kube.Delete(s.Context(), ws))
 	s.failing("app", v1alpha1.ReasonPolicyDenied, "rule keep")
 	s.holds("thing", "label", "kept")
+
+	// Its last Run reaches the trail before it goes, and can be read afterwards.
+	s.edit("app", func(ws *v1alpha1.Workspace) { ws.Spec.DeletionPolicy = v1alpha1.DeletionRetain })
+	s.gone(ws)
+	s.piped("history s3://%s/%s", defaultBucket, s.stateKey("app")).exits(0, "Destroy, +0 ~0 -2", "approved by "+user)
 }
 
 func checkPoliciesExample(s *scene, manifest string) {

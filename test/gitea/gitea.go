@@ -18,8 +18,11 @@ import (
 	"github.com/onsi/gomega"
 )
 
-// Owner is the administrator, whose password every user has.
-const Owner, Password = "acme", "not-a-secret"
+// Owner is the administrator.
+const Owner = "acme"
+
+// password is every user's.
+const password = "not-a-secret"
 
 const settings = `
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
@@ -77,7 +80,7 @@ func Start(t *testing.T, listenIP string) *Server {
 	g.Expect(web.Start()).To(gomega.Succeed())
 	t.Cleanup(func() { _ = web.Wait() })
 	g.Eventually(func() error { return s.Try("", "GET /version", nil, nil) }, 5*time.Minute, 200*time.Millisecond).Should(gomega.Succeed())
-	g.Expect(command("admin", "user", "create", "--admin", "--username", Owner, "--password", Password, "--email", "owner@example.com", "--must-change-password=false").Run()).To(gomega.Succeed())
+	g.Expect(command("admin", "user", "create", "--admin", "--username", Owner, "--password", password, "--email", "owner@example.com", "--must-change-password=false").Run()).To(gomega.Succeed())
 	return s
 }
 
@@ -91,7 +94,7 @@ func (s *Server) Try(user, call string, fields Fields, into any) error {
 		return err
 	}
 	if request.Header.Set("Content-Type", "application/json"); user != "" {
-		request.SetBasicAuth(user, Password)
+		request.SetBasicAuth(user, password)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -122,7 +125,7 @@ func (s *Server) Do(user, call string, fields Fields, into any) {
 // AddUser makes an ordinary user.
 func (s *Server) AddUser(name string) {
 	s.t.Helper()
-	s.Do(Owner, "POST /admin/users", Fields{"username": name, "password": Password, "email": name + "@example.com", "must_change_password": false}, nil)
+	s.Do(Owner, "POST /admin/users", Fields{"username": name, "password": password, "email": name + "@example.com", "must_change_password": false}, nil)
 }
 
 // Commit writes files to a new branch of the user's repository infra or, if the two are one, to from. It returns the commit.

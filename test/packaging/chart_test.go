@@ -96,6 +96,7 @@ func TestValuesReachTheManager(t *testing.T) {
 		"--namespaces=team-a,team-b",
 		"--watch-label-selector=shard in (a, b),!paused",
 		"--cluster-name=123",
+		"--signed-requests",
 		"--max-concurrent-runs=1000000",
 		"--max-concurrent-runs-per-namespace=7",
 		"--metrics-bind-address=:8443",

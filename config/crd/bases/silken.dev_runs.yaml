@@ -2919,6 +2919,11 @@ spec:
                     description: Number is the pull request's.
                     format: int64
                     type: integer
+                  ownCredentials:
+                    description: OwnCredentials is true if it has pullRequests.envFrom,
+                      and so gets no Secret or CSI volume, not even the operator's
+                      default ones.
+                    type: boolean
                 required:
                 - forgeSecret
                 - number
@@ -3366,6 +3371,133 @@ spec:
                 required:
                 - paths
                 type: object
+              otherPlans:
+                description: OtherPlans are those with changes that the Run has applied
+                  beside the one in plan, as when one settles what another wrote.
+                items:
+                  description: Plan counts planned changes. A replacement is one add
+                    and one destroy.
+                  properties:
+                    actions:
+                      description: Actions has what is done to each of addresses,
+                        in the same order.
+                      items:
+                        description: PlannedAction is what a plan does to a resource
+                          instance or an output.
+                        enum:
+                        - create
+                        - update
+                        - replace
+                        - delete
+                        - forget
+                        - import
+                        - move
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    add:
+                      description: Add is the number of resources to create.
+                      format: int32
+                      type: integer
+                    addresses:
+                      description: Addresses are the first 50 resource instances and
+                        outputs that the plan changes, imports, moves or forgets.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    change:
+                      description: Change is the number of resources to update in
+                        place.
+                      format: int32
+                      type: integer
+                    destroy:
+                      description: Destroy is the number of resources to destroy.
+                      format: int32
+                      type: integer
+                    destroys:
+                      description: Destroys are the first 50 instances that a saved
+                        plan would destroy or replace.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    id:
+                      description: |-
+                        ID is a keyed digest of the plan's changes, code and inputs. Give it to silken.dev/approve to approve the plan.
+                        Only a plan that was saved for a check has one.
+                      type: string
+                    policy:
+                      description: Policy has the first 50 rules that matched the
+                        plan, those that deny it first.
+                      items:
+                        description: PolicyResult is a rule that has matched a plan,
+                          or could not be tried on it.
+                        properties:
+                          action:
+                            description: Action is the rule's, or Deny if it could
+                              not be tried.
+                            enum:
+                            - Deny
+                            - RequireApproval
+                            - Warn
+                            type: string
+                          message:
+                            description: Message is the rule's, or says why it could
+                              not be tried.
+                            type: string
+                          policy:
+                            description: Policy is PlanPolicy/<name> or ClusterPlanPolicy/<name>.
+                            type: string
+                          rule:
+                            description: Rule is the rule's name.
+                            type: string
+                        required:
+                        - action
+                        - policy
+                        - rule
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    report:
+                      description: Report names the ConfigMap whose key "plan" has
+                        the redacted plan.
+                      type: string
+                    stores:
+                      description: Stores are the first 50 secrets that the plan of
+                        another ref would add to state.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    writes:
+                      description: Writes are the first 50 sinks to which the plan
+                        of another ref would send a secret.
+                      items:
+                        description: PlannedWrite is a secret on its way to a sink.
+                        properties:
+                          sink:
+                            description: Sink is the resource, with its write-only
+                              attribute.
+                            type: string
+                          source:
+                            description: Source is var.<name> or the address of an
+                              ephemeral resource.
+                            type: string
+                        required:
+                        - sink
+                        - source
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - add
+                  - change
+                  - destroy
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               outputsReady:
                 description: OutputsReady is true once the runner has handed over
                   the outputs.

@@ -576,7 +576,7 @@ spec:
                     type: object
                   serviceAccountName:
                     description: |-
-                      ServiceAccountName is the identity of the plans' pods, which must not be that of any Workspace's own Runs.
+                      ServiceAccountName is the identity of the plans' pods, which no Workspace's own Runs and no other's plans may have.
                       The default is a ServiceAccount that Silken makes, pr-silken-<name>.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$

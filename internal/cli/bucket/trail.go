@@ -2,6 +2,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
@@ -37,7 +37,7 @@ func Trail(ctx context.Context, state *v1alpha1.S3State, rotation string) ([]tra
 		if options.BaseEndpoint == nil && state.Endpoint != "" {
 			options.BaseEndpoint = &state.Endpoint
 		}
-		options.UsePathStyle, options.DisableLogOutputChecksumValidationSkipped = aws.ToBool(state.UsePathStyle), true
+		options.UsePathStyle, options.DisableLogOutputChecksumValidationSkipped = *cmp.Or(state.UsePathStyle, new(options.BaseEndpoint != nil)), true
 	})
 	prefix := state.Key + trail.Suffix
 	var keys []string

@@ -135,8 +135,9 @@ func (s *server) command(r *http.Request) (string, error) {
 		return "", fmt.Errorf("the page cannot %s %s", verb, r.PathValue("kind"))
 	}
 	args := []string{prefix + key.Name}
-	if verb == "approve" {
-		args = append(args, r.URL.Query().Get("plan"))
+	if verb == "approve" || verb == "cancel" {
+		// These act only on the plan or Run that the person was shown.
+		args = append(args, r.URL.Query().Get("shown"))
 	}
 	printed, err := s.cluster.Command(r.Context(), key.Namespace, verb, args...)
 	return strings.TrimSpace(printed), err

@@ -59,7 +59,7 @@ func TestOnlyThePageItselfWithTheTokenIsAnswered(t *testing.T) {
 		{"GET /assets/main.js", "localhost:8000", "", "", "200 //"},
 		{rotate, own, "http://" + own, "token", `200 "shop rotate[db]"`},
 		{"POST /api/credentials/shop/db/suspend", own, "http://" + own, "token", `200 "shop suspend[rotation/db]"`},
-		{"POST /api/workspaces/shop/db/approve?plan=p1", own, "http://" + own, "token", `200 "shop approve[db p1]"`},
+		{"POST /api/workspaces/shop/db/approve?shown=p1", own, "http://" + own, "token", `200 "shop approve[db p1]"`},
 		{"POST /api/workspaces/shop/db/export", own, "http://" + own, "token", "409"},
 		{"GET /api/feed", own, "", "", "401"},
 		{rotate, own, "http://" + own, "toke", "401"},

@@ -47,7 +47,11 @@ func details(e trail.Entry) string {
 		if run.Revision != "" {
 			parts = append(parts, "revision "+shortRevision(run.Revision))
 		}
-		if plan := run.Plan; plan != nil {
+		plans := run.OtherPlans
+		if run.Plan != nil {
+			plans = append(slices.Clone(plans), *run.Plan)
+		}
+		for _, plan := range plans {
 			parts = append(parts, strings.TrimSpace(fmt.Sprintf("+%d ~%d -%d %s", plan.Add, plan.Change, plan.Destroy, plan.ID)))
 		}
 	}

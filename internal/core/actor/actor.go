@@ -66,7 +66,10 @@ func Describe(actors []v1alpha1.Actor) string {
 	return strings.Join(parts, ", ")
 }
 
-// OfRun lists those who asked for a Run or approved its plans.
+// OfRun lists those who asked for a Run or approved its plans. An approval of a plan that it did not make is left out.
 func OfRun(run *v1alpha1.Run) []v1alpha1.Actor {
-	return slices.Compact(slices.Concat(run.Spec.Actors, run.Status.Approvers))
+	plans := append([]v1alpha1.Plan{*cmp.Or(run.Status.Plan, &v1alpha1.Plan{})}, run.Status.OtherPlans...)
+	return slices.DeleteFunc(slices.Compact(slices.Concat(run.Spec.Actors, run.Status.Approvers)), func(a v1alpha1.Actor) bool {
+		return a.Act == v1alpha1.ActApprove && !slices.ContainsFunc(plans, func(plan v1alpha1.Plan) bool { return plan.ID == a.Subject })
+	})
 }

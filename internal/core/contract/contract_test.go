@@ -20,7 +20,7 @@ var apply = &v1alpha1.RunSpec{Type: v1alpha1.RunApply}
 func boast() Report {
 	return Report{
 		Host: "h", Phase: v1alpha1.RunSucceeded, Reason: "Succeeded", Message: "m", Permanent: true, Digest: "d", EngineVersion: "1", Lineage: "l",
-		Timings: v1alpha1.Timings{Plan: 1}, Warnings: []v1alpha1.Warning{{}}, RescueParts: 1,
+		Timings: v1alpha1.Timings{Plan: 1}, Warnings: []v1alpha1.Warning{{}}, RescueParts: 1, OtherPlans: []v1alpha1.Plan{{}},
 		RecordOpened: true, StateExists: true, ApplyStarted: true, Applied: true, Renewed: true, OutputsReady: true, MayHoldLock: true, Warm: true,
 		Obstacles: v1alpha1.Obstacles{Lock: &v1alpha1.StateLock{}, Unsaved: &v1alpha1.UnsavedCreates{}},
 		Findings:  v1alpha1.Findings{Plan: &v1alpha1.Plan{}, Rotations: []v1alpha1.Rotation{{}}, Delivered: []v1alpha1.SourceValue{{}}, Audit: &v1alpha1.Audit{}, Module: &v1alpha1.ModuleOutline{}},
@@ -35,7 +35,7 @@ func TestEachKindOfRunIsBelievedOnlyInWhatItMayDo(t *testing.T) {
 	}
 	const (
 		state   = "lineage lock module recordOpened stateExists warm "
-		write   = state + "plan applyStarted mayHoldLock rescueParts unsaved "
+		write   = state + "plan applyStarted mayHoldLock otherPlans rescueParts unsaved "
 		deliver = write + "rotations delivered audit outputsReady "
 		never   = "configuration: {approval: Never}"
 	)

@@ -19,6 +19,8 @@ const (
 	MaxReportSize = 512 << 10
 	// MaxRescueParts is the API's limit on the Secrets of a rescued state.
 	MaxRescueParts = 200
+	// maxOtherPlans is the API's limit too.
+	maxOtherPlans = 8
 	// Listed bounds each list of addresses, and the warnings.
 	Listed = 50
 )
@@ -39,6 +41,7 @@ type Report struct {
 	Timings       v1alpha1.Timings   `json:"timings,omitzero"`
 	Warnings      []v1alpha1.Warning `json:"warnings,omitempty"`
 	RescueParts   int32              `json:"rescueParts,omitempty"`
+	OtherPlans    []v1alpha1.Plan    `json:"otherPlans,omitempty"`
 
 	RecordOpened bool `json:"recordOpened,omitempty"`
 	StateExists  bool `json:"stateExists,omitempty"`
@@ -66,6 +69,9 @@ func (r Report) Encode() (string, error) {
 	}
 	if r.Plan != nil {
 		r.Plan.Addresses, r.Plan.Actions, r.Plan.Destroys, r.Plan.Writes, r.Plan.Stores = nil, nil, nil, nil, nil
+	}
+	for i, plan := range r.OtherPlans {
+		r.OtherPlans[i] = v1alpha1.Plan{ID: plan.ID, Add: plan.Add, Change: plan.Change, Destroy: plan.Destroy}
 	}
 	if r.Audit != nil {
 		r.Audit.Secrets = nil
@@ -110,7 +116,7 @@ func (r *Report) confine(rights Rights) {
 		r.Plan = nil
 	}
 	if !rights.Write {
-		r.ApplyStarted, r.MayHoldLock, r.RescueParts, r.Unsaved = false, false, 0, nil
+		r.ApplyStarted, r.MayHoldLock, r.RescueParts, r.Unsaved, r.OtherPlans = false, false, 0, nil, nil
 	}
 	if !rights.Deliver {
 		r.Rotations, r.Delivered, r.Audit = nil, nil, nil
@@ -128,6 +134,7 @@ func (r *Report) Fill(status *v1alpha1.RunStatus) {
 	status.Digest, status.EngineVersion, status.Lineage = r.Digest, r.EngineVersion, r.Lineage
 	status.Timings, status.Warnings, status.Obstacles, status.Findings = &r.Timings, r.Warnings, r.Obstacles, r.Findings
 	status.RecordOpened, status.StateExists, status.Applied = r.RecordOpened, r.StateExists, r.Applied
+	status.OtherPlans = r.OtherPlans[:min(len(r.OtherPlans), maxOtherPlans)]
 	status.OutputsReady, status.MayHoldLock, status.Warm = r.OutputsReady, r.MayHoldLock, r.Warm
 	// What the operator has acted on cannot be taken back.
 	status.ApplyStarted, status.RescueParts = status.ApplyStarted || r.ApplyStarted, max(status.RescueParts, r.RescueParts)

@@ -59,6 +59,8 @@ type Run struct {
 	Revision  string              `json:"revision,omitempty"`
 	Operation *v1alpha1.Operation `json:"operation,omitempty"`
 	Plan      *v1alpha1.Plan      `json:"plan,omitempty"`
+	// OtherPlans were applied too.
+	OtherPlans []v1alpha1.Plan `json:"otherPlans,omitempty"`
 	// ApplyStarted is true if it may have changed something.
 	ApplyStarted bool      `json:"applyStarted"`
 	Versions     []Version `json:"versions,omitempty"`
@@ -87,7 +89,7 @@ func OfRun(run *v1alpha1.Run) Entry {
 	reason, message, _ := condition.Explanation(status.Conditions)
 	details := &Run{
 		Workspace: spec.Workspace.Name, Number: spec.Number, Type: spec.Type, Reason: reason, Revision: spec.Revision,
-		Operation: spec.Operation, Plan: status.Plan, ApplyStarted: status.ApplyStarted,
+		Operation: spec.Operation, Plan: status.Plan, OtherPlans: status.OtherPlans, ApplyStarted: status.ApplyStarted,
 	}
 	for _, source := range status.Rotations {
 		details.Versions = append(details.Versions, Version{source.Source, source.Version, source.DeliveredAt})

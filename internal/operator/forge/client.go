@@ -32,7 +32,7 @@ const (
 	retention = time.Hour
 	// filesAge is how long the files of one commit are believed. For a moment after a push, a forge may list those of the commit before.
 	filesAge = 10 * time.Minute
-	// Fresh, as the age that an answer may have, asks the forge.
+	// Fresh is the age of an answer that must come from the forge now.
 	Fresh time.Duration = 0
 )
 

@@ -119,10 +119,11 @@ func (s *standIn) comment(user int, body string) fields {
 
 func (s *standIn) pull(n int) fields {
 	origin, repo := any(7), any(fields{"id": 7})
-	if n == 2 {
+	switch n {
+	case 2:
 		// Its name is the same.
 		origin, repo = 8, fields{"id": 8, "full_name": "acme/infra"}
-	} else if n == 3 {
+	case 3:
 		origin, repo = nil, nil
 	}
 	// GitHub gives an open one the commit of a trial merge.

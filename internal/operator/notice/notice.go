@@ -3,6 +3,7 @@
 package notice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,10 +41,9 @@ func (n Notice) ID() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s/%s/%s/%s", n.Kind, n.Name, n.Event, n.Occasion), "/")
 }
 
-// Ends is the ID of the failure that a recovery ends.
-func (n Notice) Ends() string {
-	n.Event = v1alpha1.EventFailed
-	return n.ID()
+// Ends reports whether an ID is that of a failure of the same object, which its recovery ends.
+func (n Notice) Ends(id string) bool {
+	return Failed(id) == n.Kind+"/"+n.Name
 }
 
 // Title is the notice in one line.
@@ -64,6 +64,7 @@ func health(about Notice, conditions []metav1.Condition) []Notice {
 	case ready.Status == metav1.ConditionTrue:
 		return []Notice{about.of(Recovered, ready)}
 	case condition.Failing(conditions):
+		about.Occasion = ready.Reason
 		return []Notice{about.of(v1alpha1.EventFailed, ready)}
 	}
 	return nil
@@ -90,14 +91,17 @@ func OfWorkspace(ws *v1alpha1.Workspace) []Notice {
 	return notices
 }
 
-// Lasting lists the IDs of a Workspace's notices that may hold again, and must not be told twice:
-// a failure lasts until the Workspace is Ready, and a plan that is made again at each interval is the same plan.
-func Lasting(ws *v1alpha1.Workspace) []string {
-	ids := []string{Notice{Kind: "Workspace", Name: ws.Name}.Ends()}
-	if plan := ws.Status.Plan; plan != nil {
-		ids = append(ids, Notice{Kind: "Workspace", Name: ws.Name, Event: v1alpha1.EventAwaitingApproval, Occasion: plan.ID}.ID())
+// Awaited is the ID of the notice that a Workspace's last plan would have. A plan that is made again at each interval is the same plan.
+func Awaited(ws *v1alpha1.Workspace) string {
+	return Notice{Kind: "Workspace", Name: ws.Name, Event: v1alpha1.EventAwaitingApproval, Occasion: cmp.Or(ws.Status.Plan, &v1alpha1.Plan{}).ID}.ID()
+}
+
+// Failed returns the kind and name, as kind/name, in the ID of a failure, and "" for any other ID.
+func Failed(id string) string {
+	if parts := strings.Split(id, "/"); len(parts) > 2 && parts[2] == string(v1alpha1.EventFailed) {
+		return parts[0] + "/" + parts[1]
 	}
-	return ids
+	return ""
 }
 
 // OfRotation lists what holds for a SecretRotation now, and what it has done since a time, the oldest first.

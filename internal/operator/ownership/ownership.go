@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/trail"
 )
 
 // Reference makes a Workspace the controller of an object.
@@ -22,9 +23,9 @@ func Awaits(ws *v1alpha1.Workspace, run *v1alpha1.Run) bool {
 }
 
 // Adopt gives a Run whose result is stored the owner that it should have, and reports whether that changed it.
-// The Run that a destroy would repeat should have none.
+// The Run that a destroy would repeat should have none, and nor should one that the trail has yet to get.
 func Adopt(stored *v1alpha1.Workspace, run *v1alpha1.Run) bool {
-	owned := run.Name != stored.Status.LastAppliedRun || stored.Spec.DeletionPolicy != v1alpha1.DeletionDestroy
+	owned := (run.Name != stored.Status.LastAppliedRun || stored.Spec.DeletionPolicy != v1alpha1.DeletionDestroy) && !trail.Owed(stored, run.Spec.Number)
 	if stored.UID != run.Spec.Workspace.UID || Awaits(stored, run) || !stored.DeletionTimestamp.IsZero() || owned == (len(run.OwnerReferences) > 0) {
 		return false
 	}

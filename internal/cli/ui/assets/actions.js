@@ -20,19 +20,19 @@ export function say(tone, text) {
   if (tone === 'good') setTimeout(() => note.remove(), 8000);
 }
 
-// buttons takes a list of {verb, label, question, details, objection, primary, search}. One with no question is harmless.
+// buttons takes a list of {verb, label, question, details, objection, primary, shown}, where shown is the plan or Run that it is for.
 export function buttons(row, list) {
   const forbidden = fetched(pathOf(row) + '/forbidden', '').value ?? {};
   const offline = (store.problem || store.standing.lost) && 'The cluster cannot be reached.';
   const reasons = new Set();
-  const all = list.filter(Boolean).map(({verb, label, question, details, objection, primary, search = ''}) => {
+  const all = list.filter(Boolean).map(({verb, label, question, details, objection, primary, shown = ''}) => {
     const why = offline || forbidden[verb] || objection;
     if (offline || forbidden[verb]) reasons.add(why);
     // It is not given the attribute disabled, which would hide it and its reason from the keyboard.
     return h('button' + (primary && !why ? '.primary' : ''), {id: 'do-' + verb, 'aria-disabled': why ? 'true' : null, title: why || null, async onclick() {
       if (why) return say('warn', why);
-      if (question && !await ask(label, question, details)) return;
-      await request(`${pathOf(row)}/${verb}${search}`, {method: 'POST'}).then(response => response.json())
+      if (!await ask(label, question, details)) return;
+      await request(`${pathOf(row)}/${verb}?${new URLSearchParams({shown})}`, {method: 'POST'}).then(response => response.json())
         .then(printed => say('good', printed), error => say('bad', error.message));
     }}, label);
   });

@@ -44,7 +44,7 @@ export function planCard(row, detail) {
   const cut = plan.resources.filter(({action}) => action in {delete: 1, update: 1, create: 1}).length + 2 * plan.resources.filter(({action}) => action === 'replace').length < plan.add + plan.change + plan.destroy;
   return card(plan.awaitingApproval ? 'Plan awaiting approval' : 'Last plan',
     plan.awaitingApproval && buttons(row, [{
-      verb: 'approve', label: 'Approve', primary: true, search: '?plan=' + encodeURIComponent(plan.id), question: `Apply plan ${plan.id}?`, details: `${row.key}: ${counts}.`,
+      verb: 'approve', label: 'Approve', primary: true, shown: plan.id, question: `Apply plan ${plan.id}?`, details: `${row.key}: ${counts}.`,
       objection: row.awaited !== plan.id && 'This plan is no longer the one that is waiting.',
     }]),
     h('div.inset', outdated && notice('warn', 'A newer plan has replaced this one. ', h('button', {id: 'newer', onclick() { store.page.offered = latest; store.redraw(); }}, 'Show it')),

@@ -58,7 +58,7 @@ export function workspace(row, detail) {
   return [
     h('div.top', heading(row, 'Workspaces', '/'), buttons(row, [
       {verb: 'run', label: 'Run', objection: row.suspended && 'It is suspended. Resume it first.', question: `Run ${row.key} now?`, details: 'It plans, and applies whatever its gates and policies let through.'},
-      {verb: 'cancel', label: 'Cancel Run', objection: !active && 'No Run is active.', question: `Cancel Run ${active?.name}?`, details: 'The engine finishes the calls that it has begun and saves state. A part of the plan may stay applied.'},
+      {verb: 'cancel', label: 'Cancel Run', shown: active?.name, objection: !active && 'No Run is active.', question: `Cancel Run ${active?.name}?`, details: 'The engine finishes the calls that it has begun and saves state. A part of the plan may stay applied.'},
       suspension(row, 'No Run starts and no secret is delivered until it is resumed.', 'Whatever has changed meanwhile is planned and, if its gates allow, applied.'),
     ])),
     h('div', (row.state !== 'ready' || detail.next) && nextSteps(row, row.state !== 'drift' && ready?.message || row.message, detail.next)),

@@ -55,11 +55,12 @@ spec:
   mintedOutputs: [a_secret, b_secret]
   actors: [{act: Unlock, subject: 0d84c58b, name: kubectl-annotate, verified: false}]
   policies: [{name: PlanPolicy/limits, rules: [{name: any, expression: "true", action: Warn}]}]
-  pullRequest: {number: 7, forgeSecret: {name: forge}, logins: [admin]}
+  pullRequest: {number: 7, forgeSecret: {name: forge}, ownCredentials: true, logins: [admin]}
   trail: {entry.json: "{}"}
 status:
   phase: Succeeded
   renewed: true
+  otherPlans: [{add: 0, change: 1, destroy: 0}]
   approvers: [{act: Approve, subject: 6d94a0e3b7c2, name: jo@example.com, verified: true}]
   plan:
     addresses: [aws_iam_access_key.b]
@@ -173,6 +174,6 @@ status:
   observedGeneration: 1
   conditions: [{type: Ready, status: "False", reason: NotificationFailed, message: not taken, lastTransitionTime: "2026-12-01T03:00:00Z"}]
   lastSentAt: "2026-12-01T02:00:00Z"
-  told: [Workspace/keys/Failed]
+  told: [Workspace/keys/Failed/ApplyFailed]
   failures: 1
   retryAt: "2026-12-01T03:00:02Z"
