@@ -65,7 +65,7 @@ func checkDemo(s *scene, _ string) {
 	s.Cleanup(s.stopApplications)
 	s.watchForValues()
 	s.exemptEnvironment()
-	changes, err := bed.clientset.CoreV1().Secrets(s.namespace).Watch(s.Context(), metav1.ListOptions{FieldSelector: "metadata.name=db"})
+	changes, err := bed.clientset.CoreV1().Secrets(s.namespace).Watch(s.Context(), metav1.ListOptions{FieldSelector: "metadata.name=db", ResourceVersion: "0"})
 	s.must(err)
 	defer changes.Stop()
 	out, err := exec.CommandContext(s.Context(), "../../hack/demo", s.namespace).CombinedOutput()

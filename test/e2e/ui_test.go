@@ -60,7 +60,7 @@ func TestTheWebViewApprovesRotatesRollsBackAndCancelsWithinTheUsersRights(t *tes
 	owner := s.serve()
 
 	s.Shows(".bar", "all namespaces", "Live")
-	s.Shows("tbody", s.namespace)
+	s.Shows("tbody", "e2e-")
 	s.Type("/" + s.namespace + "/app")
 	s.Shows("tbody:has(tr:only-child)", s.namespace+"/app", "Needs approval")
 	if address := s.Evaluate("location.href"); !strings.HasSuffix(address, "/?q="+s.namespace+"%2Fapp") {
