@@ -148,7 +148,9 @@ func (c *contest) under(gate string) turn {
 // setPolicy returns once the Workspace is under a policy that lets a rotation pass, or under none.
 func (c *contest) setPolicy(ctx context.Context, wanted bool) error {
 	api, policy := c.workspace.api, &v1alpha1.PlanPolicy{ObjectMeta: c.workspace.meta(), Spec: v1alpha1.PlanPolicySpec{
-		Rules: []v1alpha1.PolicyRule{{Name: "keep", Expression: "changes.exists(c, 'delete' in c.actions)"}},
+		// Another case's Workspace would run each time that the policy came or went.
+		WorkspaceSelector: metav1.LabelSelector{MatchLabels: map[string]string{"case": c.workspace.Name}},
+		Rules:             []v1alpha1.PolicyRule{{Name: "keep", Expression: "changes.exists(c, c.type == 'aws_db_instance' && 'delete' in c.actions)"}},
 	}}
 	err := client.IgnoreNotFound(api.Delete(ctx, policy))
 	if err == nil && wanted {

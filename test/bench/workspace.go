@@ -54,6 +54,7 @@ func (s subject) create(ctx context.Context, d deployment) error {
 			EnvFrom:       []v1alpha1.EnvFromSource{{SecretRef: &v1alpha1.EnvReference{LocalReference: v1alpha1.LocalReference{Name: "aws"}}}},
 		},
 	}}
+	ws.Labels = map[string]string{"case": s.Name}
 	return ensure(ctx, s.api, &corev1.Secret{ObjectMeta: s.meta(), StringData: map[string]string{"password": rand.Text()}}, ws)
 }
 
