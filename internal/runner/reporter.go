@@ -118,10 +118,10 @@ func (r *reporter) send(ctx context.Context) error {
 	return err
 }
 
-// news is the report without its timings, which always change.
+// news is the report without what can wait for the next: its timings, and that a module which had been applied was applied again.
 func (r *reporter) news() (string, error) {
 	report := r.Report
-	report.Timings = v1alpha1.Timings{}
+	report.Timings, report.Applied = v1alpha1.Timings{}, report.Applied && !r.spec.DriftCheck
 	return r.encode(report)
 }
 

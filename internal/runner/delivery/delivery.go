@@ -27,6 +27,7 @@ type Engine interface {
 	Rewrite(sources []rotation.Source, counts map[string]int64, check []module.Sink) error
 	Plan(ctx context.Context, scope tofu.Scope, name string) error
 	Show(ctx context.Context, name string) (*planfile.Plan, error)
+	Review(ctx context.Context, name string) (*planfile.Plan, error)
 	Describe(ctx context.Context, name string) ([]byte, error)
 	Apply(ctx context.Context, scope tofu.Scope, name string, follow func(tofu.Creation)) (*tofu.Outcome, error)
 	Schemas(ctx context.Context) (*tfjson.ProviderSchemas, error)

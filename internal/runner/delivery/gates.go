@@ -132,8 +132,12 @@ func strict(spec *v1alpha1.RunSpec, scope tofu.Scope) bool {
 
 // makePlan saves a plan under a name, and reads it.
 func makePlan(ctx context.Context, engine Engine, scope tofu.Scope, name string) (plan *planfile.Plan, err error) {
+	read := engine.Show
+	if name == savedPlan {
+		read = engine.Review
+	}
 	if err = engine.Plan(ctx, scope, name); err == nil {
-		plan, err = engine.Show(ctx, name)
+		plan, err = read(ctx, name)
 	}
 	return plan, explain.Engine(v1alpha1.ReasonPlanFailed, err)
 }

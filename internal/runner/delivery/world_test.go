@@ -392,6 +392,10 @@ func (w *world) checkReadyToApply() {
 	}
 }
 
+func (w *world) Review(ctx context.Context, name string) (*planfile.Plan, error) {
+	return w.Show(ctx, name)
+}
+
 func (w *world) Describe(context.Context, string) ([]byte, error) { return []byte("the plan"), nil }
 
 func (w *world) Schemas(context.Context) (*tfjson.ProviderSchemas, error) {

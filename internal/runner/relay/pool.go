@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"crypto/tls"
 	"slices"
 	"sync"
 
@@ -10,20 +11,25 @@ import (
 // pool has the processes of one provider that no engine has configured.
 type pool struct {
 	tofu.Provider
+	certificate tls.Certificate
+
 	mu     sync.Mutex
 	spares []*process
 }
 
+// fill starts processes one after another, so that the first, which the engine is about to wait for, has the cores.
 func (p *pool) fill(how launch, count int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	var last *process
 	for _, spare := range p.spares {
 		if spare.fits(how) {
-			count--
+			count, last = count-1, spare
 		}
 	}
 	for range count {
-		p.spares = append(p.spares, start(p.Program, how))
+		last = start(p.Program, how, p.certificate, last)
+		p.spares = append(p.spares, last)
 	}
 }
 
@@ -33,7 +39,7 @@ func (p *pool) take(how launch) *process {
 	defer p.mu.Unlock()
 	at := slices.IndexFunc(p.spares, func(spare *process) bool { return spare.fits(how) })
 	if at < 0 {
-		return start(p.Program, how)
+		return start(p.Program, how, p.certificate, nil)
 	}
 	taken := p.spares[at]
 	p.spares = slices.Delete(p.spares, at, at+1)

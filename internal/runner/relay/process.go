@@ -3,6 +3,9 @@ package relay
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io"
 	"maps"
@@ -93,15 +96,22 @@ type process struct {
 	askedForSchema sync.Once
 }
 
-func start(program string, how launch) *process {
+// start begins once after, which may be nil, has started, or once the process is asked for.
+func start(program string, how launch, own tls.Certificate, after *process) *process {
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, program)
 	cmd.Dir, cmd.Env = how.Dir, slices.Clone(how.Env)
 	p := &process{launch: how, kill: kill, log: &heldLog{}}
+	var channel *tls.Config
+	if how.lookup("TF_DISABLE_PLUGIN_TLS") == "" {
+		// As AutoMTLS would, but that makes a slow key for each process. The provider's answer names the one server to trust.
+		channel = &tls.Config{Certificates: []tls.Certificate{own}, RootCAs: x509.NewCertPool(), ServerName: serverName, MinVersion: tls.VersionTLS12}
+		cmd.Env = append(cmd.Env, clientCertificate+"="+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Certificate[0]})))
+	}
 	plugins := plugin.PluginSet{pluginName: connection{exited: func() { p.exited.Store(true) }}}
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: handshake, VersionedPlugins: map[int]plugin.PluginSet{5: plugins, 6: plugins},
-		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC}, AutoMTLS: how.lookup("TF_DISABLE_PLUGIN_TLS") == "",
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC}, TLSConfig: channel,
 		Cmd: cmd, SkipHostEnv: true, Stderr: p.log, SyncStdout: p.log, SyncStderr: p.log,
 		Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard}),
 	})
@@ -117,7 +127,12 @@ func start(program string, how launch) *process {
 		}
 		return conn.(*grpc.ClientConn), nil
 	})
-	go func() { _, _ = p.connect() }() // Whoever takes the process gets the result.
+	go func() {
+		if after != nil {
+			_, _ = after.connect()
+		}
+		_, _ = p.connect() // Whoever takes the process gets the result.
+	}()
 	return p
 }
 

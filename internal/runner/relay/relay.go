@@ -78,7 +78,7 @@ func (r *Relay) listen(socket string, provider tofu.Provider) error {
 	if err != nil {
 		return err
 	}
-	from := &pool{Provider: provider}
+	from := &pool{Provider: provider, certificate: r.certificate}
 	r.pools, r.listeners = append(r.pools, from), append(r.listeners, listener)
 	r.serving.Go(func() {
 		for n := 0; ; n++ {

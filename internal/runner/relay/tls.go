@@ -1,10 +1,12 @@
 package relay
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"time"
 
@@ -12,15 +14,23 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
-// newCertificate makes the one that the engine is told, in the handshake, to trust.
+// serverName is the one in every certificate of the plugin protocol.
+const serverName = "localhost"
+
+// newCertificate makes the one that the engine and the providers are told to trust. It is like the engine's own,
+// which every provider takes whatever it is written in, but for its curve, which is many times quicker than P-521.
 func newCertificate() (tls.Certificate, error) {
-	public, private, err := ed25519.GenerateKey(nil)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0)}
-	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: private}, err
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: serverName}, DNSNames: []string{serverName}, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}, err
 }
 
 // onlyFor admits the engine that has the given certificate, as a provider does. There is none if a user has turned TLS off.

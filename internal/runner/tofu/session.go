@@ -18,7 +18,6 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/planfile"
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
@@ -49,6 +48,9 @@ type Session struct {
 	Walks Walks
 
 	schemas *tfjson.ProviderSchemas
+	// changing is true if the last plan has changes.
+	changing  bool
+	described description
 }
 
 // Walks follows the commands that configure providers.
@@ -88,7 +90,10 @@ func (c Scope) args() (args []string) {
 
 // Plan saves a plan under a name.
 func (s *Session) Plan(ctx context.Context, scope Scope, name string) error {
-	_, err := s.walk(ctx, nil, "plan", append(scope.args(), "-out="+filepath.Join(s.PlanDir, name)))
+	outcome, err := s.walk(ctx, nil, "plan", append(scope.args(), "-out="+filepath.Join(s.PlanDir, name)))
+	if s.changing = len(outcome.Changes) > 0; s.described.name == name {
+		s.described = description{}
+	}
 	return err
 }
 
@@ -126,11 +131,6 @@ func (s *Session) walk(ctx context.Context, follow func(Creation), command strin
 // WalkEnv is the whole environment of a plan or an apply.
 func (s *Session) WalkEnv() []string { return slices.Concat(s.Env, s.revealSecrets()) }
 
-// Describe returns a saved plan as people read it, with sensitive values hidden.
-func (s *Session) Describe(ctx context.Context, name string) ([]byte, error) {
-	return s.capture(ctx, "show", filepath.Join(s.PlanDir, name))
-}
-
 // Pull returns the state, decrypted.
 func (s *Session) Pull(ctx context.Context) ([]byte, error) { return s.capture(ctx, "state pull") }
 
@@ -152,15 +152,6 @@ func (s *Session) Decrypt(ctx context.Context, dir string) ([]byte, error) {
 func (s *Session) Unlock(ctx context.Context, id string) error {
 	_, err := s.capture(ctx, "force-unlock", "-force", "--", id)
 	return err
-}
-
-// Show returns a saved plan.
-func (s *Session) Show(ctx context.Context, name string) (*planfile.Plan, error) {
-	shown, err := s.capture(ctx, "show", "-json", filepath.Join(s.PlanDir, name))
-	if err != nil {
-		return nil, err
-	}
-	return planfile.Parse(shown)
 }
 
 // Schemas returns the schemas of the module's providers. It asks the engine only once, since that costs as much as a plan.
