@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -137,6 +138,8 @@ func manage(options controllers.Options, metricsAddress, certDir string) error {
 	if os.Getenv("GOGC") == "" {
 		// The heap is nearly all cache, which the default would double for garbage that comes slowly.
 		debug.SetGCPercent(25)
+		// A small heap would then be collected after every few requests. This counts as live, and is never touched, so it takes no memory itself.
+		defer runtime.KeepAlive(make([]byte, 48<<20))
 	}
 	api, err := ctrl.GetConfig()
 	if err != nil {
