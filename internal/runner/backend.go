@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
@@ -24,32 +26,55 @@ func openBackend(ctx context.Context, session *tofu.Session, run *v1alpha1.Run, 
 	}
 	session.Unblock = state.unblock
 	if settings.State.S3 == nil {
-		err = useModuleBackend(ctx, session, &run.Spec, settings.Scratch, &finder.Clients)
-	} else if state.s3, err = backend.New(ctx, settings); err == nil {
-		finder.Clients.AWS, finder.Clients.S3, finder.Clients.Protect = state.s3.AWS(), state.s3.S3(), state.s3.Protect
-		if settings.State.MovedFrom != nil {
-			err = finder.Move(ctx, state.s3)
+		if err = useModuleBackend(ctx, session, &run.Spec, settings.Scratch, &finder.Clients); err == nil {
+			kept, report.RecordOpened, err = finder.Current(ctx)
 		}
-		if err == nil {
-			err = state.open(ctx)
-		}
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	if kept, report.RecordOpened, err = finder.Current(ctx); err != nil || state.s3 == nil || !state.s3.Exists() {
 		return state, kept, err
 	}
-	return state, kept, checkWriter(ctx, state.s3, finder.Claimant(), finder.ReadOnly)
+	if state.s3, err = backend.New(ctx, settings); err != nil {
+		return nil, nil, err
+	}
+	finder.Clients.AWS, finder.Clients.S3, finder.Clients.Protect = state.s3.AWS(), state.s3.S3(), state.s3.Protect
+	if settings.State.MovedFrom != nil {
+		if err := finder.Move(ctx, state.s3); err != nil {
+			return nil, nil, err
+		}
+	}
+	kept, report.RecordOpened, err = openTogether(ctx, state, finder)
+	return state, kept, err
+}
+
+// openTogether reads the state, its tags and the record at once. What is wrong with the state explains the rest, and so is told first.
+func openTogether(ctx context.Context, state *remoteState, finder ledger.Finder) (kept *ledger.Ledger, inPlace bool, err error) {
+	var writer record.Owner
+	var tagsErr error
+	var others sync.WaitGroup
+	forRecord, dropRecord := context.WithCancel(ctx)
+	forTags, dropTags := context.WithCancel(forRecord)
+	defer dropRecord()
+	defer dropTags()
+	others.Go(func() { kept, inPlace, err = finder.Current(forRecord) })
+	others.Go(func() { writer.Namespace, writer.Name, tagsErr = state.s3.Writer(forTags) })
+	stateErr := state.open(ctx)
+	if stateErr != nil {
+		dropRecord()
+	} else if !state.s3.Exists() {
+		// Some stores answer for the tags of a missing object with an error that is tried again for seconds.
+		dropTags()
+	}
+	if others.Wait(); stateErr != nil || err != nil || !state.s3.Exists() {
+		return kept, inPlace, cmp.Or(stateErr, err)
+	}
+	return kept, inPlace, cmp.Or(tagsErr, checkWriter(ctx, state.s3, writer, finder))
 }
 
 // checkWriter goes by the state's tags, for an owner whose record is in another store.
-func checkWriter(ctx context.Context, s3 *backend.Backend, me record.Claimant, readOnly bool) (err error) {
-	var writer record.Owner
-	if writer.Namespace, writer.Name, err = s3.Writer(ctx); err != nil || writer.Name == "" || writer == me.Owner {
-		return err
+func checkWriter(ctx context.Context, s3 *backend.Backend, writer record.Owner, finder ledger.Finder) error {
+	me := finder.Claimant()
+	if writer.Name == "" || writer == me.Owner {
+		return nil
 	}
-	if err := me.Displace(writer); err != nil || readOnly {
+	if err := me.Displace(writer); err != nil || finder.ReadOnly {
 		return err
 	}
 	return s3.Tag(ctx)

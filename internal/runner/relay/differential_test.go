@@ -37,7 +37,7 @@ func (w *workingCopy) planAndApply(session *tofu.Session, name string) outcome {
 	w.t.Helper()
 	ctx := w.t.Context()
 	w.Expect(session.Plan(ctx, tofu.Scope{}, "plan")).To(gomega.Succeed())
-	plan, err := session.Show(ctx, "plan")
+	plan, err := session.Review(ctx, "plan")
 	w.Expect(err).To(gomega.Succeed())
 	text, err := session.Describe(ctx, "plan")
 	w.Expect(err).To(gomega.Succeed())
