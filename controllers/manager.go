@@ -103,6 +103,13 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 	if err != nil {
 		return nil, err
 	}
+	reports, err := cache.New(api, cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: scheme, Mapper: mgr.GetRESTMapper(), DefaultNamespaces: only(options.Namespaces),
+		DefaultLabelSelector: run.ReportLabels().AsSelector(), DefaultTransform: run.SlimReport,
+	})
+	if err != nil {
+		return nil, err
+	}
 	memory := recent.New(clock.RealClock{})
 	cached, events, now := memory.Writing(mgr.GetClient()), mgr.GetEventRecorder(names.ManagedBy), clock.RealClock{}
 	cachedRuns, liveRuns := whole[*v1alpha1.Run]{cached, events}, whole[*v1alpha1.Run]{live, events}
@@ -117,13 +124,14 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 		},
 	}
 	return mgr, errors.Join(
+		mgr.Add(reports),
 		workspaces.SetupWithManager(ctx, mgr),
 		(&pullrequest.Reconciler{Workspaces: workspaces, Forges: forge.NewPool(now)}).SetupWithManager(mgr),
 		(&trail.Reconciler{Workspaces: workspaces}).SetupWithManager(ctx, mgr),
 		(&notifier.Reconciler{Client: cached, Reader: whole[*v1alpha1.Notifier]{live, events}, Clock: now, Shard: shard}).SetupWithManager(mgr),
 		policy.SetupWithManager(mgr, confined),
-		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Recent: memory, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
-		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Events: events, Clock: now, Shard: shard, Signed: options.SignedRequests}).SetupWithManager(ctx, mgr),
+		(&run.Reconciler{Client: cachedRuns, Reader: liveRuns, Reports: reports, Recent: memory, Clock: now, Defaults: options.Runner, Allowed: options.Allowed, Limits: options.Limits, Shard: shard}).SetupWithManager(ctx, mgr),
+		(&secretrotation.Reconciler{Client: cached, Reader: whole[*v1alpha1.SecretRotation]{live, events}, Recent: memory, Events: events, Clock: now, Shard: shard, Signed: options.SignedRequests}).SetupWithManager(ctx, mgr),
 		(&inuse.Reconciler{Client: cached, Events: events, Clock: now}).SetupWithManager(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
@@ -131,7 +139,8 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (ctrl.Ma
 }
 
 func cacheOptions(namespaces []string) cache.Options {
-	options := cache.Options{
+	return cache.Options{
+		DefaultNamespaces: only(namespaces),
 		// Otherwise one careless read of a Secret would quietly start caching every value in the cluster.
 		ReaderFailOnMissingInformer: true,
 		NewInformer:                 newInformer,
@@ -143,13 +152,18 @@ func cacheOptions(namespaces []string) cache.Options {
 			&corev1.ConfigMap{}: {Label: without(v1alpha1.WorkspaceLabel)},
 		},
 	}
-	if len(namespaces) > 0 {
-		options.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range namespaces {
-			options.DefaultNamespaces[namespace] = cache.Config{}
-		}
+}
+
+// only confines a cache to some namespaces. None means all.
+func only(namespaces []string) map[string]cache.Config {
+	if len(namespaces) == 0 {
+		return nil
 	}
-	return options
+	confined := map[string]cache.Config{}
+	for _, namespace := range namespaces {
+		confined[namespace] = cache.Config{}
+	}
+	return confined
 }
 
 func without(label string) labels.Selector {

@@ -140,6 +140,26 @@ func TestBothCapsHoldAcrossARestartAndAFullNamespaceHoldsUpNoOther(t *testing.T)
 	a.admitted("three-1")
 }
 
+func TestAPodIsMadeToStayOnlyIfNoRunIsWaitingForItsSlot(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	options := controllers.Options{Limits: queue.Limits{Total: 1}}
+	options.Runner.KeepWarm = &metav1.Duration{Duration: time.Hour}
+	n.operate(options)
+	n.add("a", nil)
+	n.admitted("a-1")
+	for _, name := range []string{"b", "c"} {
+		n.add(name, nil)
+		n.queued(name)
+	}
+	for _, c := range []struct{ run, stay string }{{"a-1", "1h0m0s"}, {"b-1", "0s"}, {"c-1", "1h0m0s"}} {
+		pod := &corev1.Pod{}
+		n.must(n.reading(n.admitted(c.run).Status.Pod, pod)())
+		n.Expect(pod.Spec.Containers[0].Args).To(gomega.ContainElement("--keep-warm="+c.stay), c.run)
+		n.finish(c.run)
+	}
+}
+
 func TestRotationsGoFirstThenChangesThenDriftChecks(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)

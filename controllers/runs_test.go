@@ -4,6 +4,8 @@ package controllers_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -54,9 +56,13 @@ func TestAnEditReplacesARunThatHasNotBegunAndTakesItsPodAndAccess(t *testing.T) 
 	f.Expect(f.run(2).Spec.Configuration.Runner.Image).To(gomega.Equal("other:1"))
 	f.must(f.reading(first.Name, first)())
 	f.Expect(first.Status.Phase).To(gomega.Equal(v1alpha1.RunCancelled))
-	for _, child := range []client.Object{&corev1.Pod{}, &rbacv1.Role{}, &rbacv1.RoleBinding{}} {
+	for _, child := range []client.Object{&corev1.Pod{}, &rbacv1.Role{}} {
 		f.Eventually(f.reading("app-1-runner", child)).Should(notFound)
 	}
+	// No garbage collector runs here to remove it.
+	binding := &rbacv1.RoleBinding{}
+	f.must(f.reading("app-1-runner", binding)())
+	f.Expect(binding.OwnerReferences).To(gomega.ConsistOf(gomega.And(gomega.HaveField("Kind", "Role"), gomega.HaveField("Name", "app-1-runner"))))
 }
 
 func TestAPodThatVanishesFailsItsRunAndIsNotMadeAgain(t *testing.T) {
@@ -80,6 +86,19 @@ func TestAResultReportedWhileTheOperatorWasAwayOutlivesItsPod(t *testing.T) {
 	f.expectReason(v1alpha1.ReasonSucceeded)
 	f.Expect(f.workspace().Status.LastRun.Number).To(gomega.BeEquivalentTo(1))
 	f.Eventually(f.reading("app-1-report", &corev1.ConfigMap{})).Should(notFound)
+}
+
+func TestAReportThatIsTooLargeToCacheIsTakenWhole(t *testing.T) {
+	f := newFixture(t, plain)
+	first := f.run(1)
+	f.begin(first)
+	warnings := slices.Repeat([]v1alpha1.Warning{{Reason: "Long", Message: strings.Repeat("x", 1000)}}, 20)
+	f.report(first, func(report *contract.Report) {
+		succeeded(report)
+		report.Warnings = warnings
+	})
+	f.Eventually(f.phase(first)).Should(gomega.Equal(v1alpha1.RunSucceeded))
+	f.Expect(first.Status.Warnings).To(gomega.Equal(warnings))
 }
 
 func TestAReportThatGoOrTheSchemaRefusesEndsOnlyItsRun(t *testing.T) {

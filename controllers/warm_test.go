@@ -10,7 +10,10 @@ import (
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/controllers"
@@ -24,7 +27,7 @@ type warmTenant struct {
 	host    string
 }
 
-const warmPod = "app-1-runner"
+const warmPod, warmReport = "app-1-runner", "app-1-report"
 
 func newWarmTenant(t *testing.T) *warmTenant {
 	t.Parallel()
@@ -36,6 +39,7 @@ func newWarmTenant(t *testing.T) *warmTenant {
 	w.host = w.pod().Spec.Hostname
 	w.end("app-1")
 	w.Eventually(func() map[string]string { return w.pod().Labels }).Should(gomega.HaveKeyWithValue("silken.dev/runner", "idle"))
+	w.isIdle()
 	return w
 }
 
@@ -58,18 +62,22 @@ func (w *warmTenant) rotate(password string) {
 	w.patch(&corev1.Secret{ObjectMeta: w.meta("app")}, fmt.Sprintf(`{"stringData":{"password":%q}}`, password))
 }
 
+var idleRules = []string{"pods [watch] [" + warmPod + "]", "runs/status [patch] [NoSuchRun]"}
+
 // isHanded waits for the pod to have a Run, by when it must have that Run's rules too.
 func (w *warmTenant) isHanded(run string) {
 	w.t.Helper()
 	w.Eventually(func() string { return w.pod().OwnerReferences[0].Name }).Should(gomega.Equal(run))
-	w.Expect(w.rules(run + "-runner")).To(gomega.ContainElements("runs [watch] ["+run+"]", gomega.HavePrefix("secrets [get] [app ")))
-	// Whoever may bind the pod's own Role must gain nothing by it later.
-	w.Expect(w.rules(w.host)).To(gomega.ConsistOf("pods [watch] [" + warmPod + "]"))
+	w.Expect(w.rules(warmPod)).To(gomega.ContainElements("runs [watch] ["+run+"]", gomega.HavePrefix("secrets [get] [app ")))
+	report := &corev1.ConfigMap{}
+	w.must(w.reading(warmReport, report)())
+	w.Expect(report).To(gomega.And(gomega.HaveField("Data", gomega.BeEmpty()), gomega.HaveField("OwnerReferences", gomega.ConsistOf(gomega.HaveField("Name", run)))))
 }
 
 func (w *warmTenant) end(name string) {
 	run := &v1alpha1.Run{}
 	w.must(w.reading(name, run)())
+	run.Status.Pod = warmPod
 	w.report(run, func(report *contract.Report) {
 		succeeded(report)
 		report.Host, report.Warm = w.host, true
@@ -80,8 +88,20 @@ func (w *warmTenant) isLetGo(name string) {
 	w.t.Helper()
 	w.Eventually(func() (*v1alpha1.Run, error) { run := &v1alpha1.Run{}; return run, w.reading(name, run)() }).
 		Should(gomega.And(gomega.HaveField("Finalizers", gomega.BeEmpty()), gomega.HaveField("OwnerReferences", gomega.HaveLen(1))))
-	w.Expect(w.reading(name+"-runner", &rbacv1.Role{})()).To(notFound)
-	w.Expect(w.reading(name+"-runner", &rbacv1.RoleBinding{})()).To(notFound)
+	var roles rbacv1.RoleList
+	w.must(server.Client.List(w.t.Context(), &roles, client.InNamespace(w.namespace)))
+	for _, role := range roles.Items {
+		w.Expect(w.rules(role.Name)).NotTo(gomega.ContainElement("runs [watch] [" + name + "]"))
+	}
+}
+
+// isIdle checks that the pod's Role allows no more than it must, and goes with the pod.
+func (w *warmTenant) isIdle() {
+	w.t.Helper()
+	role := &rbacv1.Role{}
+	w.must(w.reading(warmPod, role)())
+	w.Expect(w.rules(warmPod)).To(gomega.Equal(idleRules))
+	w.Expect(metav1.IsControlledBy(role, w.pod())).To(gomega.BeTrue())
 }
 
 func TestAWarmPodHasARunsRulesOnlyUntilItEndsEvenAcrossARestart(t *testing.T) {
@@ -93,7 +113,10 @@ func TestAWarmPodHasARunsRulesOnlyUntilItEndsEvenAcrossARestart(t *testing.T) {
 	w.end("app-2")
 	w.operate(w.options)
 	w.isLetGo("app-2")
-	w.Expect(w.reading("app-2-report", &corev1.ConfigMap{})()).To(notFound)
+	w.isIdle()
+
+	w.must(server.Client.Delete(t.Context(), w.pod()))
+	w.Eventually(w.reading(warmReport, &corev1.ConfigMap{})).Should(notFound)
 }
 
 func TestCleaningUpAfterARunLeavesTheNextOnesRules(t *testing.T) {
@@ -126,4 +149,42 @@ func TestTheRulesOfARunThatThePodWasNeverHandedAreTakenBack(t *testing.T) {
 	w.patch(&v1alpha1.Run{ObjectMeta: w.meta("app-2")}, fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, v1alpha1.CancelAnnotation))
 	w.operate(w.options)
 	w.isLetGo("app-2")
+}
+
+func TestAPodWhoseRoleWasReplacedGetsNoRunAndThatRoleNoRules(t *testing.T) {
+	w := newWarmTenant(t)
+	w.must(server.Client.Delete(t.Context(), &rbacv1.Role{ObjectMeta: w.meta(warmPod)}))
+	w.must(server.Client.Create(t.Context(), &rbacv1.Role{ObjectMeta: w.meta(warmPod)}))
+	w.rotate("two")
+	w.Expect(w.admitted("app-2").Status.Pod).To(gomega.Equal("app-2-runner"))
+	w.Expect(w.rules(warmPod)).To(gomega.BeEmpty())
+	w.Expect(w.reading(warmPod, &corev1.Pod{})()).To(notFound)
+	w.finish("app-2")
+	w.isLetGo("app-2")
+}
+
+func TestAPodWhoseReportCannotBeEmptiedGetsNoRun(t *testing.T) {
+	w := newWarmTenant(t)
+	w.patch(&corev1.ConfigMap{ObjectMeta: w.meta(warmReport)}, `{"immutable":true}`)
+	w.rotate("two")
+	w.Expect(w.admitted("app-2").Status.Pod).To(gomega.Equal("app-2-runner"))
+	w.Eventually(w.reading(warmReport, &corev1.ConfigMap{})).Should(notFound)
+}
+
+func TestWhoeverMayWatchPodsAndBindRolesCannotBindAnIdlePodsRole(t *testing.T) {
+	w := newWarmTenant(t)
+	binding := func(name, role string) *rbacv1.RoleBinding {
+		return &rbacv1.RoleBinding{ObjectMeta: w.meta(name), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: role}, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "binder"}}}
+	}
+	w.must(server.Client.Create(t.Context(), &rbacv1.Role{ObjectMeta: w.meta("binder"), Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"watch"}},
+		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"rolebindings"}, Verbs: []string{"create"}},
+	}}))
+	w.must(server.Client.Create(t.Context(), binding("binder", "binder")))
+	config := rest.CopyConfig(server.Config)
+	config.Impersonate.UserName = "binder"
+	binder, err := client.New(config, client.Options{})
+	w.must(err)
+	w.Eventually(func() error { return binder.Create(t.Context(), binding("allowed", "binder")) }).Should(gomega.Succeed())
+	w.Expect(binder.Create(t.Context(), binding("refused", warmPod))).To(gomega.MatchError(apierrors.IsForbidden, "Forbidden"))
 }

@@ -61,7 +61,7 @@ configuration:
 		}
 		run.Name, run.Spec.Workspace.Name = "app-1", "app"
 		var got []string
-		_, rules := accessFor(run)
+		_, rules := accessFor(run, "app-1-runner")
 		for _, rule := range rules {
 			got = append(got, fmt.Sprint(rule.Resources[0], " ", rule.Verbs, " ", rule.ResourceNames))
 		}

@@ -3,10 +3,10 @@ package run
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,7 +34,14 @@ func (r *Reconciler) cleanUp(ctx context.Context, run *v1alpha1.Run, pods []core
 			return left, nil
 		}
 	}
-	if err := r.revoke(ctx, run); err != nil {
+	var waiting *corev1.Pod
+	if at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return r.waitLeft(run, &pod, now) > 0 }); at >= 0 {
+		waiting = &pods[at]
+	}
+	if err := r.revoke(ctx, run, waiting); err != nil {
+		return 0, err
+	}
+	if err := r.dropReports(ctx, run, waiting); err != nil {
 		return 0, err
 	}
 	after, err = r.settlePods(ctx, run, pods, now)
@@ -48,7 +55,7 @@ func (r *Reconciler) settlePods(ctx context.Context, run *v1alpha1.Run, pods []c
 		if !contract.RightsOf(&run.Spec).KeepPod {
 			// While the pod's object exists its token is valid, and the next Run's Role goes to the same ServiceAccount.
 			err = r.dismiss(ctx, pod, client.GracePeriodSeconds(0))
-		} else if left := (warmPod{pod, run}).waitsUntil(r.Defaults).Sub(now); left > 0 && pod.Name == run.Status.Pod {
+		} else if left := r.waitLeft(run, pod, now); left > 0 {
 			after, err = left, r.markIdle(ctx, pod)
 		} else if left := keepUntil(run, pod, r.Defaults).Sub(now); left > 0 {
 			after = left
@@ -62,24 +69,24 @@ func (r *Reconciler) settlePods(ctx context.Context, run *v1alpha1.Run, pods []c
 	return after, nil
 }
 
-// revoke takes back all that lets a runner read or report.
-func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
+// waitLeft is how much longer a pod of an ended Run waits for another.
+func (r *Reconciler) waitLeft(run *v1alpha1.Run, pod *corev1.Pod, now time.Time) time.Duration {
+	if pod.Name != run.Status.Pod {
+		return 0
+	}
+	return warmPod{pod, run}.waitsUntil(r.Defaults).Sub(now)
+}
+
+// revoke takes back all that lets a runner read or report. waiting is the pod that stays, or nil.
+func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run, waiting *corev1.Pod) error {
 	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) || r.notes.on(run).revoked == run.UID {
 		return nil
 	}
-	if err := r.withdraw(ctx, run, names.Runner(run.Name)); err != nil {
+	if err := r.withdraw(ctx, run, waiting); err != nil {
 		return err
-	}
-	if run.Status.RescueParts > 0 {
-		if err := r.withdraw(ctx, run, rescueRole(run)); err != nil {
-			return err
-		}
 	}
 	ctrl.LoggerFrom(ctx).Info("revoked the runner's access")
 	if err := r.clearRescue(ctx, run); err != nil {
-		return err
-	}
-	if err := r.deleteOwn(ctx, run, names.Report(run.Name), &corev1.ConfigMap{}); err != nil {
 		return err
 	}
 	if run.Spec.PullRequest != nil {
@@ -97,22 +104,6 @@ func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run) error {
 	return nil
 }
 
-// withdraw deletes a Run's Role and its binding. It reads them first, unless this process made them.
-func (r *Reconciler) withdraw(ctx context.Context, run *v1alpha1.Run, name string) error {
-	access := r.notes.on(run).access
-	if len(access) == 0 || access[0].GetName() != name || !metav1.IsControlledBy(access[0], run) {
-		access = []client.Object{&rbacv1.Role{}, &rbacv1.RoleBinding{}}
-		for _, object := range access {
-			if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, object); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-	}
-	// If one has been replaced since, the next try must look.
-	r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.access = nil })
-	return cmp.Or(r.deleteIfOwned(ctx, run, access[1]), r.deleteIfOwned(ctx, run, access[0]))
-}
-
 // deleteOwn deletes a Run's Secret or ConfigMap. The cache is not trusted to say that there is none.
 func (r *Reconciler) deleteOwn(ctx context.Context, run *v1alpha1.Run, name string, kind client.Object) error {
 	kind.SetNamespace(run.Namespace)
@@ -123,16 +114,16 @@ func (r *Reconciler) deleteOwn(ctx context.Context, run *v1alpha1.Run, name stri
 			return client.IgnoreNotFound(err)
 		}
 	}
-	return r.deleteIfOwned(ctx, run, found)
+	return r.deleteIfOwned(ctx, run, found, nil)
 }
 
-// deleteIfOwned takes an object of Silken's that has a Run's name and no owner to have been restored with it.
-func (r *Reconciler) deleteIfOwned(ctx context.Context, run *v1alpha1.Run, object client.Object) error {
+// deleteIfOwned takes an object of Silken's that has no owner to have been restored with the Run. version, if set, must still be the object's.
+func (r *Reconciler) deleteIfOwned(ctx context.Context, run *v1alpha1.Run, object client.Object, version *string) error {
 	restored := len(object.GetOwnerReferences()) == 0 && object.GetLabels()[names.ManagedByLabel] == names.ManagedBy
 	if !metav1.IsControlledBy(object, run) && !restored {
 		return nil
 	}
-	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID()), ResourceVersion: version}))
 }
 
 // letGo removes the finalizer of a Run whose access has gone. It gives the Workspace a moment to take in the result,

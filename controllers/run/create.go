@@ -23,18 +23,8 @@ import (
 	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
-// ensure creates objects, in order. One that exists must have the same owner or, if it is to have none, the same labels.
-func (r *Reconciler) ensure(ctx context.Context, objects ...client.Object) error {
-	for _, object := range objects {
-		if err := r.create(ctx, object); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ensureTogether creates objects side by side. Those that outlive Runs are likely to exist, which the cache is trusted to say.
-func (r *Reconciler) ensureTogether(ctx context.Context, run *v1alpha1.Run, objects []client.Object) error {
+// ensure creates objects side by side. Those that outlive Runs are likely to exist, which the cache is trusted to say.
+func (r *Reconciler) ensure(ctx context.Context, objects []client.Object) error {
 	var work sync.WaitGroup
 	errs := make([]error, len(objects))
 	for i, object := range objects {
@@ -46,12 +36,6 @@ func (r *Reconciler) ensureTogether(ctx context.Context, run *v1alpha1.Run, obje
 		work.Go(func() { errs[i] = r.create(ctx, object) })
 	}
 	work.Wait()
-	for _, object := range objects {
-		if version := object.GetResourceVersion(); version != "" && object.GetName() == names.Report(run.Name) {
-			// It is new, and so empty.
-			r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.report = version })
-		}
-	}
 	return cmp.Or(errs...)
 }
 
@@ -66,6 +50,7 @@ func (r *Reconciler) metadata(ctx context.Context, from client.Reader, like clie
 	return found, from.Get(ctx, client.ObjectKeyFromObject(like), found)
 }
 
+// create makes an object. One that exists must have the same owner or, if it is to have none, the same labels.
 func (r *Reconciler) create(ctx context.Context, want client.Object) error {
 	kind, err := r.Client.GroupVersionKindFor(want)
 	if err != nil {
@@ -77,11 +62,11 @@ func (r *Reconciler) create(ctx context.Context, want client.Object) error {
 	if pod, ok := want.(*corev1.Pod); ok && refusal.Is(err) && leaveUserToCluster(pod) {
 		err = r.Client.Create(ctx, pod)
 	}
-	switch {
-	case err == nil || errors.As(err, new(*failure.Error)):
+	if err == nil || errors.As(err, new(*failure.Error)) {
 		return err
-	case refusal.Ending(refusal.Name(err, kind.Kind)):
-		return refusal.Name(err, kind.Kind)
+	}
+	if named := refusal.Name(err, kind.Kind); refusal.Ending(named) {
+		return named
 	}
 	return failure.New(v1alpha1.ReasonPodNotStarted, "the runner's %s was refused%s: %v", kind.Kind, r.limitRanges(ctx, want, err), err)
 }
@@ -102,8 +87,8 @@ func (r *Reconciler) settleName(ctx context.Context, kind string, want client.Ob
 	case !names.Labelled(found, labels.Set{names.ManagedByLabel: names.ManagedBy}) || metav1.GetControllerOf(want) == nil:
 		return failure.New(v1alpha1.ReasonNameTaken, "%s %q exists and is not this Workspace's: remove it, or rename the Workspace", kind, want.GetName())
 	}
-	// A pod that has gone on to another Run may be at work.
-	if owner := metav1.GetControllerOf(found); owner == nil || owner.Name == metav1.GetControllerOf(want).Name {
+	// A pod or a Role that has gone on to another Run may be at work. A binding comes after its Role, which has settled that.
+	if owner := metav1.GetControllerOf(found); owner == nil || owner.Name == metav1.GetControllerOf(want).Name || kind == "RoleBinding" {
 		if err := r.Client.Delete(ctx, found, client.Preconditions{UID: &found.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -15,11 +16,12 @@ type note struct {
 	departed *corev1.Pod
 	// retryAt is when a pod may be sought again, after one was refused or a warm one was handed the Run.
 	retryAt time.Time
-	// equipped is true once the pod has its equipment, and rescueParts counts the rescue Secrets that it has.
+	// equipped is true once the pod has its disruption budget, and rescueParts counts the rescue Secrets that it has.
 	equipped    bool
 	rescueParts int
-	// access is the Run's Role and its binding, as they were made.
-	access []client.Object
+	// roleless is true while the Run is known to have no Role, and role is its only one.
+	roleless bool
+	role     *rbacv1.Role
 	// report is the resource version of the report that the status has.
 	report string
 	// revoked is the Run's UID once its access has gone.

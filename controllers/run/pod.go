@@ -47,10 +47,12 @@ const (
 func childMeta(run *v1alpha1.Run) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: run.Namespace, Name: names.Runner(run.Name), Labels: names.WorkspaceLabels(run.Spec.Workspace.Name),
-		OwnerReferences: []metav1.OwnerReference{{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: "Run", Name: run.Name, UID: run.UID, Controller: new(true),
-		}},
+		OwnerReferences: ownedBy(v1alpha1.GroupVersion.String(), "Run", run),
 	}
+}
+
+func ownedBy(apiVersion, kind string, owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true)}}
 }
 
 func serviceAccountOf(run *v1alpha1.Run) string {
@@ -61,9 +63,9 @@ func serviceAccountOf(run *v1alpha1.Run) string {
 	return names.ServiceAccount(run.Spec.Workspace.Name, run.Spec.Configuration.ServiceAccountName)
 }
 
-// podFor builds a Run's pod.
-func podFor(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
-	pod := template(run, defaults)
+// podFor builds a Run's pod, which then waits for another as long as stay.
+func podFor(run *v1alpha1.Run, defaults PodDefaults, stay time.Duration) *corev1.Pod {
+	pod := template(run, defaults, stay)
 	encoded, _ := json.Marshal(corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations}, Spec: pod.Spec})
 	pod.Annotations[specAnnotation] = fmt.Sprintf("%.16x", sha256.Sum256(encoded))
 	pod.Spec.Hostname = names.Host(run.Name, run.UID)
@@ -74,7 +76,7 @@ func podFor(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 
 // template is what the pods of two Runs have in common if one can serve both.
 // It names no input: whatever a pod's spec puts in the environment ends up on the node's disk.
-func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
+func template(run *v1alpha1.Run, defaults PodDefaults, stay time.Duration) *corev1.Pod {
 	config := run.Spec.Configuration
 	settings := defaults.under(config.Runner)
 	if plan := run.Spec.PullRequest; plan != nil && plan.OwnCredentials {
@@ -83,7 +85,7 @@ func template(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
 	resources := cmp.Or(settings.Resources, &v1alpha1.Resources{})
 	timeout := cmp.Or(config.Timeout, &metav1.Duration{Duration: time.Hour})
 	lifetime := startDeadline + timeout.Duration + settings.Wait() + engineGrace
-	stay, user := defaults.stay(config), cmp.Or(settings.RunAsUser, defaultUser)
+	user := cmp.Or(settings.RunAsUser, defaultUser)
 	if stay > 0 {
 		lifetime += longestService
 	}

@@ -61,7 +61,7 @@ volumeMounts: [{name: theirs, mountPath: /theirs}]
 func TestAPodHasTheDefaultsThatItsWorkspaceLeavesAlone(t *testing.T) {
 	defaults := parse[PodDefaults](t, everyDefault)
 	for _, configuration := range []string{`{}`, `runner: {resources: {}}`} {
-		pod := podFor(runWith(t, configuration), defaults)
+		pod := usualPod(runWith(t, configuration), defaults)
 		container := pod.Spec.Containers[0]
 		is(t, []string{container.Image, pod.Spec.PriorityClassName, pod.Labels["team"], pod.Annotations["a"]}, `[theirs, theirs, theirs, theirs]`)
 		is(t, container.Resources, `requests: {cpu: 1}`)
@@ -75,7 +75,7 @@ func TestAPodHasTheDefaultsThatItsWorkspaceLeavesAlone(t *testing.T) {
 }
 
 func TestAWorkspacesMapsAreMergedAndItsOtherSettingsReplace(t *testing.T) {
-	pod := podFor(runWith(t, `
+	pod := usualPod(runWith(t, `
 runner:
   image: mine
   resources: {limits: {memory: 1Gi}}
@@ -102,7 +102,7 @@ runner:
 }
 
 func TestOnlyAnEmptyDirCanBeWrittenTo(t *testing.T) {
-	pod := podFor(runWith(t, `
+	pod := usualPod(runWith(t, `
 runner:
   volumes:
     - {name: a, emptyDir: {}}
@@ -125,12 +125,12 @@ func TestAVolumeReachesThePodAsItWasWritten(t *testing.T) {
   {name: a, emptyDir: {medium: Memory, sizeLimit: 1Gi}}, {name: b, image: {reference: b, pullPolicy: Never}},
   {name: c, configMap: {name: c, defaultMode: 0555, optional: true, items: [{key: k, path: p, mode: 0400}]}},
   {name: d, secret: {secretName: d, defaultMode: 0440, optional: true, items: [{key: k, path: p}]}}]`
-	is(t, podFor(runWith(t, `runner: {volumes: `+volumes+`}`), PodDefaults{}).Spec.Volumes[2:], volumes)
+	is(t, usualPod(runWith(t, `runner: {volumes: `+volumes+`}`), PodDefaults{}).Spec.Volumes[2:], volumes)
 }
 
 func TestAPodAndItsTokensLastThroughTheWaitForApproval(t *testing.T) {
 	for runner, minutes := range map[string]int64{`{}`: 51, `{keepWarm: 0s}`: 49, `{keepWarm: 2h}`: 169} {
-		pod := podFor(runWith(t, `{timeout: 30m, ephemeralVars: [{name: a, serviceAccountToken: {}}], runner: `+runner+`}`), PodDefaults{})
+		pod := usualPod(runWith(t, `{timeout: 30m, ephemeralVars: [{name: a, serviceAccountToken: {}}], runner: `+runner+`}`), PodDefaults{})
 		deadline, expiry := *pod.Spec.ActiveDeadlineSeconds, *pod.Spec.Volumes[2].Projected.Sources[0].ServiceAccountToken.ExpirationSeconds
 		if deadline != minutes*60 || expiry != deadline {
 			t.Errorf("%s: the pod has %d s and its token %d s, want %d minutes", runner, deadline, expiry, minutes)
@@ -191,7 +191,7 @@ func TestOnlyAPodThatWouldBeTheSameServesAnotherRun(t *testing.T) {
 	spec := func(configuration, name string) string {
 		run := runWith(t, configuration)
 		run.Name, run.UID = name, types.UID(name)
-		return podFor(run, PodDefaults{}).Annotations[specAnnotation]
+		return usualPod(run, PodDefaults{}).Annotations[specAnnotation]
 	}
 	first := spec(`{}`, "app-1")
 	for configuration, same := range map[string]bool{
@@ -219,4 +219,8 @@ func TestAPodThatCouldHoldASecretOrStaleFilesDoesNotStay(t *testing.T) {
 	if got := parse[PodDefaults](t, `volumes: [{name: a, secret: {secretName: a}}]`).stay(v1alpha1.Configuration{}); got != 0 {
 		t.Errorf("with the operator's own Secret volume: got %s", got)
 	}
+}
+
+func usualPod(run *v1alpha1.Run, defaults PodDefaults) *corev1.Pod {
+	return podFor(run, defaults, defaults.stay(run.Spec.Configuration))
 }

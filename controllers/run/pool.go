@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -56,40 +58,67 @@ func (r *Reconciler) warmPods(ctx context.Context, options ...client.ListOption)
 	return found, nil
 }
 
-// takeWarm hands a Run to its Workspace's warm pod, by making the Run its owner. It reports whether there was one that fits.
-func (r *Reconciler) takeWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (bool, error) {
+// findWarm returns the Workspace's warm pod if that is like the one wanted, and dismisses any that is not.
+// handed is true if an earlier pass has given the Run to one, which the cache may only now show.
+func (r *Reconciler) findWarm(ctx context.Context, run *v1alpha1.Run, want *corev1.Pod) (_ *corev1.Pod, handed bool, _ error) {
 	if run.Spec.Type.Beside() {
 		// That pod is for the next rotation.
-		return false, nil
+		return nil, false, nil
 	}
 	found, err := r.warmPods(ctx, client.InNamespace(run.Namespace), client.MatchingFields{workspaceIndex: names.Label(run.Spec.Workspace.Name)})
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
-	// The cache may only now show that an earlier pass handed the Run over.
 	var own corev1.PodList
 	err = r.Client.List(ctx, &own, client.InNamespace(run.Namespace), client.MatchingFields{ownerIndex: run.Name})
 	if err != nil || slices.ContainsFunc(own.Items, func(pod corev1.Pod) bool { return metav1.IsControlledBy(&pod, run) && claiming(&pod, r.Clock.Now()) }) {
-		return err == nil, err
+		return nil, err == nil, err
 	}
 	for _, w := range found {
-		if w.last.Spec.Workspace.UID != run.Spec.Workspace.UID || w.pod.Annotations[specAnnotation] != want.Annotations[specAnnotation] {
-			if err := r.dismiss(ctx, w.pod); err != nil {
-				return false, err
-			}
-			continue
+		if w.last.Spec.Workspace.UID == run.Spec.Workspace.UID && w.pod.Annotations[specAnnotation] == want.Annotations[specAnnotation] {
+			return w.pod, false, nil
 		}
-		patch := client.MergeFromWithOptions(w.pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		w.pod.OwnerReferences, w.pod.Labels[stateLabel] = want.OwnerReferences, busy
-		maps.Copy(w.pod.Annotations, want.Annotations)
-		w.pod.Annotations[assignedAnnotation] = r.Clock.Now().UTC().Format(time.RFC3339)
-		if err := r.Client.Patch(ctx, w.pod, patch); err != nil {
-			return false, client.IgnoreNotFound(err)
+		if err := r.dismiss(ctx, w.pod); err != nil {
+			return nil, false, err
 		}
-		ctrl.LoggerFrom(ctx).Info("handed the Run to a warm pod", "pod", w.pod.Name)
-		return true, nil
 	}
-	return false, nil
+	return nil, false, nil
+}
+
+// errTryAgain has the next pass, in a moment, look for a pod afresh.
+var errTryAgain = apierrors.NewConflict(corev1.Resource("pods"), "", errors.New("the warm pod cannot take the Run"))
+
+// handOver makes a Run the owner of a warm pod's report, of its Role, and then of the pod.
+func (r *Reconciler) handOver(ctx context.Context, run *v1alpha1.Run, pod, want *corev1.Pod) error {
+	var unlent error
+	rules, err := r.furnish(ctx, run, pod, func() error {
+		if unlent = r.lendReport(ctx, run, pod); apierrors.IsConflict(unlent) {
+			return unlent
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if unlent == nil {
+		unlent = r.lendRole(ctx, run, pod, rules)
+	}
+	if unlent != nil {
+		// Whatever has become of them, a new pod has its own.
+		ctrl.LoggerFrom(ctx).Info("gave up a warm pod", "pod", pod.Name, "problem", unlent.Error())
+		return cmp.Or(r.dismiss(ctx, pod), error(errTryAgain))
+	}
+	patch := client.MergeFromWithOptions(pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	pod.OwnerReferences, pod.Labels[stateLabel] = want.OwnerReferences, busy
+	maps.Copy(pod.Annotations, want.Annotations)
+	pod.Annotations[assignedAnnotation] = r.Clock.Now().UTC().Format(time.RFC3339)
+	if err := r.Client.Patch(ctx, pod, patch); apierrors.IsNotFound(err) {
+		return errTryAgain
+	} else if err != nil {
+		return err
+	}
+	ctrl.LoggerFrom(ctx).Info("handed the Run to a warm pod", "pod", pod.Name)
+	return nil
 }
 
 // claimBy is when a warm pod must have taken the Run that it was handed. It is zero for a new pod.
@@ -163,8 +192,8 @@ func (r *Reconciler) dismiss(ctx context.Context, pod *corev1.Pod, options ...cl
 	return nil
 }
 
-func ownerOf(pod *corev1.Pod) string {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == "Run" {
+func ownerOf(object metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == "Run" {
 		return owner.Name
 	}
 	return ""

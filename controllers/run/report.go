@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,7 +24,7 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 	if run.Status.Phase == v1alpha1.RunPending && (pod == nil || !pod.DeletionTimestamp.IsZero() || stopped(run)) {
 		return nil
 	}
-	holder, err := r.newReport(ctx, run, pod == nil || exited(pod))
+	holder, err := r.newReport(ctx, run, pod)
 	if holder == nil {
 		return err
 	}
@@ -51,31 +50,6 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 		r.notes.change(client.ObjectKeyFromObject(run), func(n *note) { n.report = holder.ResourceVersion })
 	}
 	return err
-}
-
-// newReport returns the ConfigMap of a report that has not been taken, or nil. The cache says whether there is one,
-// unless it is the last chance to find it. A runner of the release before has none, and writes the status itself.
-func (r *Reconciler) newReport(ctx context.Context, run *v1alpha1.Run, lastChance bool) (*corev1.ConfigMap, error) {
-	key := client.ObjectKey{Namespace: run.Namespace, Name: names.Report(run.Name)}
-	cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
-	// While the Run is Pending, one that the cache lacks is only too new for it.
-	nothingNew := run.Status.Phase == v1alpha1.RunPending
-	if r.Client.Get(ctx, key, cached) == nil {
-		nothingNew = noNewer(cached.ResourceVersion, r.notes.on(run).report)
-	}
-	if nothingNew && !lastChance {
-		return nil, nil
-	}
-	holder := &corev1.ConfigMap{}
-	if err := r.Reader.Get(ctx, key, holder); err != nil || !metav1.IsControlledBy(holder, run) || holder.Data[contract.ReportKey] == "" {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return holder, nil
-}
-
-func noNewer(version, than string) bool {
-	order, err := resourceversion.CompareResourceVersion(version, than)
-	return version == than || (err == nil && order < 0)
 }
 
 // absorb gives a Pending Run to the pod whose report it is, and takes that pod's reports from then on.
@@ -124,6 +98,6 @@ func refuse(run *v1alpha1.Run, problem error, now time.Time) {
 	}
 	condition.Verdict{
 		State: condition.Retrying, Reason: v1alpha1.ReasonReportInvalid,
-		Message: fmt.Sprintf("the Run is stopped, because the runner's report is refused: %v. Check that the module leaves ConfigMap %s alone", problem, names.Report(run.Name)),
+		Message: fmt.Sprintf("the Run is stopped, because the runner's report is refused: %v. Check that the module leaves ConfigMap %s alone", problem, names.Report(cmp.Or(run.Status.Pod, names.Runner(run.Name)))),
 	}.End(run, v1alpha1.RunFailed, now)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 )
 
-// rescueRole names the Role that a runner gets when it asks for rescue Secrets.
-func rescueRole(run *v1alpha1.Run) string { return run.Name + "-rescue" }
-
 func rescueParts(run *v1alpha1.Run) (parts []string) {
 	for i := range int(run.Status.RescueParts) {
 		parts = append(parts, names.Rescue(run.Spec.Workspace.Name, i))
@@ -26,18 +23,22 @@ func rescueParts(run *v1alpha1.Run) (parts []string) {
 
 // provideRescue makes the Secrets that a runner has asked for. They have no owner: they may come to hold the only copy of a state.
 func (r *Reconciler) provideRescue(ctx context.Context, run *v1alpha1.Run) error {
-	parts, meta := rescueParts(run), childMeta(run)
+	parts := rescueParts(run)
 	// A runner that is in trouble may have found one of them gone.
 	if _, _, troubled := condition.Explanation(run.Status.Conditions); len(parts) == 0 || (len(parts) == r.notes.on(run).rescueParts && !troubled) {
 		return nil
 	}
-	meta.Name = rescueRole(run)
 	var objects []client.Object
 	for _, name := range parts {
 		objects = append(objects, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: name, Labels: names.RescueLabels(run.Spec.Workspace.Name)}})
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: parts, Verbs: []string{"get", "patch"}}
-	if err := r.ensure(ctx, append(objects, grant(meta, serviceAccountOf(run), rule)...)...); err != nil {
+	for _, object := range objects {
+		if err := r.create(ctx, object); err != nil {
+			return err
+		}
+	}
+	if _, err := r.grant(ctx, run, run.Name+"-rescue", []rbacv1.PolicyRule{rule}); err != nil {
 		return err
 	}
 	ctrl.LoggerFrom(ctx).Info("gave the runner the Secrets of a rescued state", "count", len(parts))

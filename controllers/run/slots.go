@@ -130,6 +130,12 @@ func (s *slots) active() int {
 	return s.queue.Active()
 }
 
+func (s *slots) crowded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue.Crowded()
+}
+
 var queued = condition.Verdict{
 	State: condition.Progressing, Reason: v1alpha1.ReasonQueued,
 	Message: "the Run is queued: as many are active as the operator allows, in all or in this namespace",

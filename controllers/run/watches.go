@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -17,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
-	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
 	"github.com/silken-operator/silken/internal/operator/turns"
 )
@@ -49,7 +47,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Run{}).
 		Owns(&corev1.Pod{}, builder.WithPredicates(predicate.Funcs{DeleteFunc: r.noteEnding})).
-		WatchesMetadata(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(reportedRun)).
+		WatchesRawSource(source.Kind(r.Reports, &corev1.ConfigMap{}, handler.TypedEnqueueRequestsFromMapFunc(reportedRun))).
 		// Sources start before any reconcile.
 		WatchesRawSource(source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.slots.wake = func(run client.ObjectKey) { q.Add(ctrl.Request{NamespacedName: run}) }
@@ -62,12 +60,11 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		Complete(r)
 }
 
-func reportedRun(_ context.Context, holder client.Object) []ctrl.Request {
-	run, isReport := strings.CutSuffix(holder.GetName(), names.ReportSuffix)
-	if !isReport {
+func reportedRun(_ context.Context, holder *corev1.ConfigMap) []ctrl.Request {
+	if ownerOf(holder) == "" {
 		return nil
 	}
-	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: holder.GetNamespace(), Name: run}}}
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: holder.Namespace, Name: ownerOf(holder)}}}
 }
 
 func activeRun(_ context.Context, ws *v1alpha1.Workspace) []ctrl.Request {

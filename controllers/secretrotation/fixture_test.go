@@ -40,8 +40,9 @@ type fixture struct {
 	t         *testing.T
 	namespace string
 	clock     clock.PassiveClock
-	// intercept stands between the controller and its cached client.
-	intercept  interceptor.Funcs
+	// intercept stands between the controller and its cached client, and interceptLive before the API server.
+	intercept, interceptLive interceptor.Funcs
+
 	reconciler *Reconciler
 	stop       func()
 	events     eventLog
@@ -65,7 +66,7 @@ func started(t *testing.T) *fixture {
 func (f *fixture) start() {
 	f.stop = server.Manage(f.t, f.namespace, func(ctx context.Context, mgr manager.Manager) error {
 		cached := interceptor.NewClient(cacheGuard{Client: mgr.GetClient(), t: f.t}, f.intercept)
-		f.reconciler = &Reconciler{Client: cached, Reader: mgr.GetAPIReader(), Events: &f.events, Clock: f.clock}
+		f.reconciler = &Reconciler{Client: cached, Reader: interceptor.NewClient(server.Client, f.interceptLive), Events: &f.events, Clock: f.clock}
 		return f.reconciler.SetupWithManager(ctx, mgr)
 	})
 }

@@ -66,6 +66,8 @@ type facts struct {
 type observation struct {
 	facts
 	secrets *secretsOnce
+	// workspaces are those that the facts rest on.
+	workspaces []v1alpha1.Workspace
 	// live, keptIn and previous are nil if the Secret does not exist.
 	live, keptIn, previous *corev1.Secret
 	// credentials are the keys that each slot, or the staged value, would put in the live Secret.
@@ -83,7 +85,7 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	}
 	seen := &observation{
 		facts:   facts{rotation: rotation, now: r.Clock.Now(), signed: r.Signed, rival: rival(rotation, siblings)},
-		secrets: &secretsOnce{Reader: r.Reader, seen: map[string]*corev1.Secret{}}, credentials: map[string]map[string][]byte{}, targets: map[string]*corev1.Secret{},
+		secrets: &secretsOnce{Reader: r.Recent.Reading(r.Reader, r.Client), seen: map[string]*corev1.Secret{}}, credentials: map[string]map[string][]byte{}, targets: map[string]*corev1.Secret{},
 	}
 	if seen.rival != "" {
 		return seen, nil
@@ -92,7 +94,7 @@ func (r *Reconciler) observe(ctx context.Context, rotation *v1alpha1.SecretRotat
 	if err != nil {
 		return nil, fmt.Errorf("listing Workspaces: %w", err)
 	}
-	if rotation.Spec.EphemeralResource != nil {
+	if seen.workspaces = workspaces; rotation.Spec.EphemeralResource != nil {
 		seen.recipients, seen.sourceVersion, seen.missing = resourceRecipients(rotation, workspaces)
 	} else if err := r.observeKey(ctx, seen, siblings, workspaces); err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/recent"
 	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
@@ -44,6 +45,7 @@ type Reconciler struct {
 	Client client.Client
 	// Reader reads from the API server.
 	Reader client.Reader
+	Recent *recent.Memory
 	Events events.EventRecorder
 	Clock  clock.PassiveClock
 	// Shard selects the SecretRotations that are this operator's. Nil means all.
@@ -88,8 +90,7 @@ func (r *Reconciler) step(ctx context.Context, rotation *v1alpha1.SecretRotation
 		return failedPlan(rotation, err), err
 	}
 	p := decide(seen.facts)
-	if p.turningPoint {
-		// The cache may lag behind a Workspace applied in the same moment.
+	if p.turningPoint && !r.cacheSuffices(ctx, seen) {
 		if seen, err = r.observe(ctx, rotation, r.liveWorkspaces); err != nil {
 			return failedPlan(rotation, err), err
 		}

@@ -65,7 +65,7 @@ func (r *Reconciler) remove(ctx context.Context, object client.Object, done stri
 // fingerprintKey returns the SecretRotation's key, which is made on first use.
 func (r *Reconciler) fingerprintKey(ctx context.Context, rotation *v1alpha1.SecretRotation) (secret.Key, error) {
 	name := names.RotationKey(rotation.Name)
-	stored, err := readOwn(ctx, r.Reader, rotation, name, names.FingerprintKeyField)
+	stored, err := readOwn(ctx, r.Recent.Reading(r.Reader, r.Client), rotation, name, names.FingerprintKeyField)
 	if err != nil {
 		return secret.Key{}, err
 	}

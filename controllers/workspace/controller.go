@@ -104,10 +104,7 @@ func (r *reconciliation) runPhases(ctx context.Context) (time.Duration, error) {
 	r.stored = r.ws.DeepCopy()
 	f, err := r.catchUp(ctx)
 	if err == nil {
-		if after, unchanged := r.glance(ctx, f); unchanged {
-			return after, r.tidyRuns(ctx)
-		}
-		f, err = r.observe(ctx, f)
+		f, err = r.observeThriftily(ctx, f)
 	}
 	if err != nil {
 		return 0, errors.Join(err, r.report(ctx, condition.Failed(err)))
@@ -142,24 +139,15 @@ func (r *reconciliation) reportUndone(ctx context.Context, err error) (time.Dura
 	return refusalRetry, unreported
 }
 
-// glance reports whether, with the inputs that were read a moment ago, there is nothing to do and nothing new to say.
-// So no Run and no status ever rests on those.
-func (r *reconciliation) glance(ctx context.Context, f facts) (after time.Duration, unchanged bool) {
-	if r.Recent == nil || !equality.Semantic.DeepEqual(r.stored.Status, r.ws.Status) {
-		return 0, false
+// observeThriftily goes by the inputs that were read a moment ago, unless they call for something to be done.
+func (r *reconciliation) observeThriftily(ctx context.Context, f facts) (facts, error) {
+	if r.Recent != nil {
+		recalled, err := (&reconciliation{Reconciler: r.Reconciler, ws: r.ws, recalling: true}).observe(ctx, f)
+		if err == nil && recalled.newKey == nil && !decide(recalled).acts() {
+			return recalled, nil
+		}
 	}
-	trial := &reconciliation{Reconciler: r.Reconciler, ws: r.ws.DeepCopy(), recalling: true}
-	f, err := trial.observe(ctx, f)
-	if err != nil || f.newKey != nil {
-		return 0, false
-	}
-	d := decide(f)
-	if d.acts() || d.undecided {
-		return 0, false
-	}
-	trial.ws.Status.Rehearsed, trial.ws.Status.Policies = rehearsed(f, d), policyNames(f.policies)
-	trial.setVerdict(d.verdict)
-	return d.after, equality.Semantic.DeepEqual(r.stored.Status, trial.ws.Status)
+	return r.observe(ctx, f)
 }
 
 // editFinalizer patches the Workspace if the edit changes it.

@@ -110,7 +110,7 @@ func (c *countsReads) Get(ctx context.Context, key client.ObjectKey, into client
 	return c.Reader.Get(ctx, key, into, options...)
 }
 
-func TestOnlyAPassThatChangesNothingGoesWithoutReadingTheInputs(t *testing.T) {
+func TestOnlyAPassThatDoesNoMoreThanReportGoesWithoutReadingTheInputs(t *testing.T) {
 	r, ws := newReconciler(t)
 	live := &countsReads{Reader: r.Reader}
 	r.Reader, r.Recent = live, recent.New(clocks.NewFakeClock(noon))
@@ -131,7 +131,10 @@ func TestOnlyAPassThatChangesNothingGoesWithoutReadingTheInputs(t *testing.T) {
 	}{
 		{"the Workspace is new", func() {}},
 		{"the input has changed", patch(&corev1.Secret{ObjectMeta: named("db")}, `{"data":{"password":"dHdv"}}`)},
-		{"only the status would change", patch(ws, `{"metadata":{"generation":7}}`)},
+		{"a Run is due with the same input", func() {
+			ended := &v1alpha1.Run{ObjectMeta: named("app-1")}
+			must(t, r.Client.Status().Patch(t.Context(), ended, client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Cancelled","finishedAt":"2026-01-01T00:00:00Z"}}`))))
+		}},
 	} {
 		if step.do(); !readsInput() {
 			t.Errorf("the input is not read though %s", step.what)
@@ -141,6 +144,11 @@ func TestOnlyAPassThatChangesNothingGoesWithoutReadingTheInputs(t *testing.T) {
 		if readsInput() {
 			t.Errorf("the input is still read long after %s", step.what)
 		}
+	}
+	patch(ws, `{"metadata":{"generation":7}}`)()
+	read := readsInput()
+	if must(t, r.Client.Get(t.Context(), client.ObjectKeyFromObject(ws), ws)); read || ws.Status.ObservedGeneration != 7 {
+		t.Errorf("to report generation %d, the input is read: %t", ws.Status.ObservedGeneration, read)
 	}
 }
 

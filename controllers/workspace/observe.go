@@ -63,7 +63,7 @@ func (r *reconciliation) inputReader() client.Reader {
 	if r.recalling {
 		return r.Recent.Recalling(r.Client)
 	}
-	return r.Recent.Reading(r.Reader)
+	return r.Recent.Reading(r.Reader, r.Client)
 }
 
 // parseOperation returns the operation that is still to be answered, or nil.

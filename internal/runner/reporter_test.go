@@ -42,7 +42,7 @@ func claimed(t *testing.T) (*reporter, *scriptedAPI) {
 	t.Helper()
 	api := &scriptedAPI{run: watch.NewRaceFreeFake()}
 	api.show(v1alpha1.RunPending, "")
-	report := newReporter(operator{api, "team", "app-1"}, "here", secret.Value{}, io.Discard)
+	report := newReporter(operator{api, "team", "app-1", "app-1-runner"}, "here", secret.Value{}, io.Discard)
 	if _, err := report.claim(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -43,7 +43,7 @@ type Runner struct {
 // Serve does a Run, and reports whether the pod may stay for another. Cancelling ctx stops the engine gracefully,
 // and the result is still reported. A Run that fails is no error here.
 func (r *Runner) Serve(ctx context.Context, name string) (stay bool, err error) {
-	report := newReporter(operator{r.Client, r.Namespace, name}, r.Host, r.APIToken, r.Log)
+	report := newReporter(operator{r.Client, r.Namespace, name, r.Pod}, r.Host, r.APIToken, r.Log)
 	run, err := report.claim(ctx)
 	if err != nil {
 		return false, err

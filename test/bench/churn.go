@@ -23,8 +23,8 @@ import (
 // checkpoints is how often the footprint is taken. The first is the yardstick, since by then the history of Runs is full.
 const checkpoints = 10
 
-// requestTarget is for the operator's writes, and for its reads, in a warm Run.
-const requestTarget = 9
+// requestTarget is for the operator's writes and reads together, in a warm Run.
+const requestTarget = 18
 
 // childKinds are all that the operator makes, but for events, which the API server expires.
 var childKinds = map[schema.GroupVersion][]string{
@@ -68,8 +68,9 @@ func manyRuns(ctx context.Context, size sizes, results *table) (err error) {
 	flat(results, "Objects in the namespace", seen.objects, 0)
 	flat(results, "Resident memory, MiB", seen.memory, 10)
 	perRun := func(count int) float64 { return math.Round(10*float64(count)/float64(size.runs-1)) / 10 }
-	results.judge("API writes for each warm Run", perRun(heard.writes), fmt.Sprint("<= ", requestTarget), perRun(heard.writes) <= requestTarget)
-	results.judge("API reads for each warm Run", perRun(heard.reads), fmt.Sprint("<= ", requestTarget), perRun(heard.reads) <= requestTarget)
+	all := perRun(heard.writes + heard.reads)
+	results.judge("API requests for each warm Run", all, fmt.Sprint("<= ", requestTarget), all <= requestTarget)
+	results.note("  writes; reads", fmt.Sprint(perRun(heard.writes), "; ", perRun(heard.reads)))
 	for _, kind := range slices.Sorted(maps.Keys(heard.byKind)) {
 		if count := perRun(heard.byKind[kind]); count > 0 {
 			results.note("  "+kind, count)

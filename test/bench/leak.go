@@ -91,6 +91,7 @@ func leak(ctx context.Context, size sizes, results *table) (err error) {
 	if err != nil {
 		return err
 	}
+	log.Print("leak: done; logging in")
 	replaced, err := e.countReplaced(ctx, old)
 	if err != nil {
 		return err

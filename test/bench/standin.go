@@ -76,7 +76,7 @@ func play(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	empty := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Report(run.Name)}}
+	empty := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Report(pod.Name)}}
 	return api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: text}}, client.MergeFrom(&empty))
 }
 

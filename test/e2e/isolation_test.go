@@ -77,7 +77,7 @@ func TestARunnersTokenReachesItsOwnInputsAndNothingElse(t *testing.T) {
 		"annotating another Run":               runner.Patch(ctx, run("other-1"), annotate),
 		"changing another Run's status":        runner.Status().Patch(ctx, run("other-1"), merge(`{"status":{"phase":"Failed"}}`)),
 		"changing its own Run's status":        runner.Status().Patch(ctx, run("app-1"), merge(`{"status":{"phase":"Succeeded"}}`)),
-		"reporting on another Run":             runner.Patch(ctx, &corev1.ConfigMap{ObjectMeta: s.meta(names.Report("other-1"))}, annotate),
+		"reporting on another Run":             runner.Patch(ctx, &corev1.ConfigMap{ObjectMeta: s.meta(names.Report("other-1-runner"))}, annotate),
 		"changing another's kept schemas":      runner.Patch(ctx, &corev1.ConfigMap{ObjectMeta: s.meta(names.Schemas("other"))}, annotate),
 		"changing its own Run's spec":          runner.Patch(ctx, run("app-1"), redirect),
 		"deleting its own Run":                 runner.Delete(ctx, run("app-1")),

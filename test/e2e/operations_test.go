@@ -105,7 +105,7 @@ func (s *scene) cannotPassForAnApply() {
 		Findings: v1alpha1.Findings{Delivered: []v1alpha1.SourceValue{{Source: "var.password", Fingerprint: "forged"}}},
 	}.Encode()
 	s.must(err)
-	empty := corev1.ConfigMap{ObjectMeta: s.meta(names.Report(run.Name))}
+	empty := corev1.ConfigMap{ObjectMeta: s.meta(names.Report(run.Status.Pod))}
 	filled := corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: forged}}
 	s.must(s.asPod(s.key(run.Status.Pod)).Patch(s.Context(), &filled, client.MergeFrom(&empty)))
 	s.until(func() string {

@@ -102,11 +102,21 @@ rules:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
   - roles
   verbs:
   - create
   - delete
   - get
+  - list
+  - patch
 - apiGroups:
   - silken.dev
   resources:

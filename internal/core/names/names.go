@@ -26,11 +26,10 @@ const (
 	// FingerprintKeyField is the key's entry in a fingerprint Secret.
 	FingerprintKeyField = "key"
 
-	// ReportSuffix follows a Run's name in that of its report.
-	ReportSuffix = "-report"
-
 	// CheckPrefix begins the names of a check's pod and Secret.
 	CheckPrefix = "silken-verify-"
+
+	workspaceKeyPrefix, rotationKeyPrefix = "silken-fingerprint-", "silken-rotation-"
 
 	// stemLength leaves room, within 63 characters, for a Run's number and a pod's suffix.
 	stemLength = 44
@@ -61,12 +60,12 @@ func RunNumber(run string) int64 {
 	return number
 }
 
-// Runner names a Run's Role and RoleBinding, the ConfigMap with its log and plan,
-// the Secret through which it hands over outputs, and its pod unless it takes a warm one.
+// Runner names the ConfigMap with a Run's log and plan, the Secret through which it hands over outputs
+// and, unless it takes a warm pod, its pod with that pod's Role and RoleBinding.
 func Runner(run string) string { return run + "-runner" }
 
-// Report names the ConfigMap through which a runner reports. It lasts only as long as the Run is active.
-func Report(run string) string { return run + ReportSuffix }
+// Report names the ConfigMap through which a runner pod reports on each of its Runs.
+func Report(pod string) string { return strings.TrimSuffix(pod, "-runner") + "-report" }
 
 // MintedHandover names the Secret through which a Run hands over the outputs of minted slots.
 func MintedHandover(run string) string { return run + "-minted" }
@@ -108,14 +107,19 @@ func PullRequestAccount(workspace string) string { return "pr-" + ServiceAccount
 
 // FingerprintKey names the Secret with a Workspace's fingerprint key.
 func FingerprintKey(workspace string) string {
-	return "silken-fingerprint-" + shorten(workspace, stemLength)
+	return workspaceKeyPrefix + shorten(workspace, stemLength)
+}
+
+// IsKey reports whether a Secret has the name of a Workspace's or a SecretRotation's fingerprint key.
+func IsKey(secret string) bool {
+	return strings.HasPrefix(secret, workspaceKeyPrefix) || strings.HasPrefix(secret, rotationKeyPrefix)
 }
 
 // Schemas names the ConfigMap in which a Workspace's runners keep its providers' schemas.
 func Schemas(workspace string) string { return "silken-schemas-" + shorten(workspace, stemLength) }
 
 // RotationKey names the Secret with a SecretRotation's fingerprint key.
-func RotationKey(rotation string) string { return "silken-rotation-" + shorten(rotation, stemLength) }
+func RotationKey(rotation string) string { return rotationKeyPrefix + shorten(rotation, stemLength) }
 
 // Staging names the Secret in which a SecretRotation keeps a new value until it is published.
 func Staging(rotation string) string { return "silken-staged-" + shorten(rotation, stemLength) }

@@ -96,6 +96,9 @@ func (q *Queue) Admitted(run types.NamespacedName) bool { return q.admitted[run]
 // Active counts the admitted Runs.
 func (q *Queue) Active() int { return len(q.admitted) }
 
+// Crowded reports whether Runs are waiting while every slot is taken.
+func (q *Queue) Crowded() bool { return len(q.due) > 0 && reached(len(q.admitted), q.limits.Total) }
+
 // namespaceFull reports whether a namespace's own limit holds its Runs back.
 func (q *Queue) namespaceFull(namespace string) bool {
 	return reached(q.active[namespace], q.limits.PerNamespace)

@@ -1,4 +1,4 @@
-// Package recent remembers, for a second, what the operator has written and which inputs it has read.
+// Package recent remembers, for moments, what the operator has written and which inputs it has read.
 // One change wakes a controller several times within moments, and this spares the later passes their requests.
 package recent
 
@@ -14,13 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
-// span is short because an input may be a Secret.
-const span = time.Second
-
-// largestInput is in bytes.
-const largestInput = 32 << 10
+const (
+	// writeSpan is time enough for the cache to show a write.
+	writeSpan = time.Second
+	// inputSpan outlasts a warm Run. It is short because an input may be a Secret.
+	inputSpan = 5 * time.Second
+	// keySpan outlasts the default interval. A fingerprint key is no credential, and never changes.
+	keySpan = 2 * time.Hour
+	// largestInput is in bytes.
+	largestInput = 8 << 10
+)
 
 // ErrUnknown says that an input was not read a moment ago, or has changed since.
 var ErrUnknown = errors.New("it has not been read recently")
@@ -59,7 +66,7 @@ func (m *Memory) Replaced(object client.Object) bool {
 func (m *Memory) noteReplaced(was version) {
 	if was.resourceVersion != "" {
 		m.replaced.Store(was, true)
-		m.clock.AfterFunc(span, func() { m.replaced.Delete(was) })
+		m.clock.AfterFunc(writeSpan, func() { m.replaced.Delete(was) })
 	}
 }
 
@@ -122,40 +129,51 @@ func inputOf(key client.ObjectKey, object client.Object) (_ input, isInput bool)
 	return input{}, false
 }
 
-// Reading returns a reader whose Secrets and ConfigMaps are remembered.
-func (m *Memory) Reading(live client.Reader) client.Reader {
+// Reading returns a reader whose Secrets and ConfigMaps are remembered. It makes a request for all
+// but a fingerprint key that it has read before, and that the cache of metadata shows to be the same.
+func (m *Memory) Reading(live, cache client.Reader) client.Reader {
 	if m == nil {
 		return live
 	}
-	return reader{live, m}
+	return reader{live, recaller{cache, m}}
 }
 
 type reader struct {
 	client.Reader
-	memory *Memory
+	recall recaller
 }
 
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	which, isInput := inputOf(key, into)
+	if which.isKey() && r.recall.Get(ctx, key, into) == nil {
+		return nil
+	}
 	err := r.Reader.Get(ctx, key, into, options...)
-	if which, isInput := inputOf(key, into); isInput && client.IgnoreNotFound(err) == nil {
-		r.memory.noteRead(which, into, err)
+	if isInput && client.IgnoreNotFound(err) == nil {
+		r.recall.memory.noteRead(which, into, err)
 	}
 	return err
 }
 
-// noteRead keeps nothing large, since a second is long enough to read many.
+func (i input) isKey() bool { return i.kind == "Secret" && names.IsKey(i.Name) }
+
+// noteRead keeps nothing large, since there is time enough to read many.
 func (m *Memory) noteRead(which input, object client.Object, err error) {
-	if object.(interface{ Size() int }).Size() > largestInput {
+	answer, span := &reading{object.DeepCopyObject().(client.Object), err}, inputSpan
+	answer.object.SetManagedFields(nil)
+	if answer.object.(interface{ Size() int }).Size() > largestInput {
 		m.read.Delete(which)
 		return
 	}
-	answer := &reading{object.DeepCopyObject().(client.Object), err}
+	if which.isKey() && err == nil {
+		span = keySpan
+	}
 	m.read.Store(which, answer)
 	m.clock.AfterFunc(span, func() { m.read.CompareAndDelete(which, answer) })
 }
 
 // Recalling returns a reader that makes no request. It repeats a remembered answer if the cache of metadata agrees with it,
-// and otherwise fails with ErrUnknown. The cache may be behind, so no write may rest on what this reads.
+// and otherwise fails with ErrUnknown. The cache may be behind, so no Run may rest on what this reads.
 func (m *Memory) Recalling(cache client.Reader) client.Reader { return recaller{cache, m} }
 
 type recaller struct {
@@ -173,7 +191,7 @@ func (r recaller) Get(ctx context.Context, key client.ObjectKey, into client.Obj
 	switch err := r.Reader.Get(ctx, key, cached); {
 	case answer.err != nil && apierrors.IsNotFound(err):
 		return answer.err
-	case answer.err != nil || err != nil || versionOf(cached) != versionOf(answer.object):
+	case answer.err != nil || err != nil || versionOf(cached) != versionOf(answer.object) || r.memory.Replaced(cached):
 		return ErrUnknown
 	}
 	switch held := answer.object.(type) {

@@ -1,6 +1,7 @@
 package recent_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -13,7 +14,9 @@ import (
 	clocks "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/recent"
 )
 
@@ -36,20 +39,20 @@ func TestAnInputIsRecalledOnlyWhileItIsRecentAndUnchanged(t *testing.T) {
 		passed        time.Duration
 		want          string
 	}{
-		"unchanged":      {"one", "one", time.Second / 2, "one"},
-		"a second later": {"one", "one", time.Second, "unknown"},
-		"changed":        {"one", "two", 0, "unknown"},
-		"deleted":        {"one", "", 0, "unknown"},
-		"made":           {"", "one", 0, "unknown"},
-		"large":          {strings.Repeat("x", 1<<20), strings.Repeat("x", 1<<20), 0, "unknown"},
-		"still missing":  {"", "", 0, "missing"},
+		"unchanged":     {"one", "one", 4 * time.Second, "one"},
+		"long after":    {"one", "one", 5 * time.Second, "unknown"},
+		"changed":       {"one", "two", 0, "unknown"},
+		"deleted":       {"one", "", 0, "unknown"},
+		"made":          {"", "one", 0, "unknown"},
+		"large":         {strings.Repeat("x", 1<<20), strings.Repeat("x", 1<<20), 0, "unknown"},
+		"still missing": {"", "", 0, "missing"},
 	} {
 		ctx, cluster, clock := t.Context(), fake.NewFakeClient(), clocks.NewFakeClock(time.Now())
 		memory := recent.New(clock)
 		if c.before != "" {
 			must(t, cluster.Create(ctx, secretWith(c.before)))
 		}
-		must(t, client.IgnoreNotFound(memory.Reading(cluster).Get(ctx, key, &corev1.Secret{})))
+		must(t, client.IgnoreNotFound(memory.Reading(cluster, cluster).Get(ctx, key, &corev1.Secret{})))
 		switch {
 		case c.after == c.before:
 		case c.after == "":
@@ -74,6 +77,43 @@ func TestAnInputIsRecalledOnlyWhileItIsRecentAndUnchanged(t *testing.T) {
 		}
 		if err := memory.Recalling(cluster).Get(ctx, key, &corev1.ConfigMap{}); !errors.Is(err, recent.ErrUnknown) {
 			t.Errorf("%s: a ConfigMap of the same name gives %v", name, err)
+		}
+	}
+}
+
+func TestOnlyAFingerprintKeyThatIsKnownToBeUnchangedIsReadWithNoRequest(t *testing.T) {
+	for name, c := range map[string]struct {
+		secret           string
+		patched, deleted bool
+		requests         int
+	}{
+		"a Workspace's key":      {secret: names.FingerprintKey("db"), requests: 1},
+		"a SecretRotation's key": {secret: names.RotationKey("db"), requests: 1},
+		"a staged value":         {secret: names.Staging("db"), requests: 2},
+		"a key that has changed": {secret: names.RotationKey("db"), patched: true, requests: 2},
+		"a key that the operator has deleted, while the cache is behind": {secret: names.RotationKey("db"), deleted: true, requests: 2},
+	} {
+		ctx, clock, secret, requests := t.Context(), clocks.NewFakeClock(time.Now()), secretWith("one"), 0
+		secret.Name = c.secret
+		memory, cache, server := recent.New(clock), fake.NewFakeClient(secret.DeepCopy()), fake.NewFakeClient(secret.DeepCopy())
+		reader := memory.Reading(interceptor.NewClient(server, interceptor.Funcs{
+			Get: func(ctx context.Context, from client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+				requests++
+				return from.Get(ctx, key, into)
+			},
+		}), cache)
+		must(t, reader.Get(ctx, client.ObjectKeyFromObject(secret), secret))
+		clock.Step(time.Hour)
+		if c.patched {
+			must(t, cache.Patch(ctx, secret, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"a":"b"}}}`))))
+		}
+		if c.deleted {
+			must(t, memory.Writing(server).Delete(ctx, secret))
+		}
+		again := &corev1.Secret{}
+		must(t, client.IgnoreNotFound(reader.Get(ctx, client.ObjectKeyFromObject(secret), again)))
+		if requests != c.requests || (string(again.Data["password"]) == "one") == c.deleted {
+			t.Errorf("%s: %d requests gave %q, want %d", name, requests, again.Data, c.requests)
 		}
 	}
 }
