@@ -170,15 +170,21 @@ func (c *contest) rotateWarm(ctx context.Context, gate string) (timeline, error)
 	if err != nil {
 		return timeline{}, err
 	}
-	t, err := c.workspace.rotate(ctx, c.silken.holds)
+	t, err := c.rotateAtRest(ctx)
 	if made := t.pod; err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Name == made }) {
 		log.Printf("%s: there was no pod that fitted, so that rotation only made one", c.silken.name)
-		if t, err = c.workspace.rotate(ctx, c.silken.holds); err == nil && t.pod != made {
+		if t, err = c.rotateAtRest(ctx); err == nil && t.pod != made {
 			return t, fmt.Errorf("pod %s was there, but %s did the Run", made, t.pod)
 		}
 	}
 	log.Printf("%s: warm under %s %v, of which the engine %+v", c.silken.name, gate, t.delivered, t.timings)
 	return t, err
+}
+
+// rotateAtRest first lets the pod clear up after the Run before, which it is still doing when that Run shows as ended.
+func (c *contest) rotateAtRest(ctx context.Context) (timeline, error) {
+	time.Sleep(time.Second)
+	return c.workspace.rotate(ctx, c.silken.holds)
 }
 
 // checkDrift lets the interval run out once, with no pod, as it usually does.
@@ -217,19 +223,30 @@ func (c *contest) checkDrift(ctx context.Context) error {
 	return err
 }
 
-func (c *contest) peakMemory(ctx context.Context) (peaks, error) {
+// peakMemory watches two rotations: one with the page cache as it is, and one that reads the provider from the disk.
+func (c *contest) peakMemory(ctx context.Context) (cached, read peaks, _ error) {
 	last, err := c.rotateWarm(ctx, "no gate")
 	if err != nil {
-		return peaks{}, err
+		return cached, read, err
 	}
 	runner, err := runnerOf(last.pod)
-	if err != nil {
-		return peaks{}, err
+	if err == nil {
+		cached, err = c.watchRotation(ctx, runner)
 	}
+	if err == nil {
+		err = runner.evict(cached.program)
+	}
+	if err == nil {
+		read, err = c.watchRotation(ctx, runner)
+	}
+	return cached, read, err
+}
+
+func (c *contest) watchRotation(ctx context.Context, runner *process) (peaks, error) {
 	watching, stop := context.WithCancel(ctx)
 	found := make(chan peaks)
 	go func() { found <- watchPeaks(watching, runner) }()
-	_, err = c.workspace.rotate(ctx, c.silken.holds)
+	_, err := c.workspace.rotate(ctx, c.silken.holds)
 	stop()
 	most := <-found
 	if err == nil && min(most.engine, most.provider) == 0 {

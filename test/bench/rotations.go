@@ -36,7 +36,7 @@ func smallModule(ctx context.Context, size sizes, results *table) error {
 	if err := c.hold(ctx, threeResources(), size.repetitions, turns...); err != nil || size.repetitions == 0 {
 		return err
 	}
-	most, err := c.peakMemory(ctx)
+	cached, most, err := c.peakMemory(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,6 +54,7 @@ func smallModule(ctx context.Context, size sizes, results *table) error {
 	results.ratio("CPU time of a drift check's new pod", c.driftChecks, byHand, 0.35)
 	results.judge("Peak memory of the engine", most.engine, "<= 120 MiB", most.engine <= 120)
 	results.judge("Peak memory of the largest provider", most.provider, "<= 380 MiB", most.provider <= 380)
+	results.note("  with the page cache as it was", cached.provider)
 	return nil
 }
 

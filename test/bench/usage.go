@@ -5,12 +5,15 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // runnerOf finds a pod's first process. The bed's node is this machine.
@@ -59,7 +62,11 @@ func (p *process) cpu() (used time.Duration, _ error) {
 }
 
 // peaks are the most memory that a process of each kind had.
-type peaks struct{ engine, provider mebibytes }
+type peaks struct {
+	engine, provider mebibytes
+	// program is the provider's, as a path in the pod.
+	program string
+}
 
 // watchPeaks looks at the processes in a runner's pod until ctx ends. That takes a core, so nothing may be timed meanwhile.
 func watchPeaks(ctx context.Context, runner *process) (most peaks) {
@@ -70,12 +77,22 @@ func watchPeaks(ctx context.Context, runner *process) (most peaks) {
 			}
 			// One that has just ended counts as nothing.
 			_, peak, _ := found.memory()
-			if program := filepath.Base(found.link("exe")); program == "tofu" {
+			if program := found.link("exe"); filepath.Base(program) == "tofu" {
 				most.engine = max(most.engine, peak)
-			} else if strings.HasPrefix(program, "terraform-provider-") {
-				most.provider = max(most.provider, peak)
+			} else if strings.HasPrefix(filepath.Base(program), "terraform-provider-") && peak > most.provider {
+				most.provider, most.program = peak, program
 			}
 		}
 	}
 	return most
+}
+
+// evict drops a file of a process's from the page cache. A file that has just been written is cached in large pieces,
+// and whoever runs it is then charged for far more of it than it touches.
+func (p *process) evict(path string) error {
+	file, err := os.Open(p.path("root") + path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close())
 }
