@@ -119,7 +119,7 @@ func (f *fixture) report(run *v1alpha1.Run, change func(*contract.Report)) {
 
 func (f *fixture) handOver(run *v1alpha1.Run, text string) {
 	f.t.Helper()
-	f.patch(&corev1.ConfigMap{ObjectMeta: f.meta(names.Report(cmp.Or(run.Status.Pod, names.Runner(run.Name))))}, fmt.Sprintf(`{"data":{%q:%q}}`, contract.ReportKey, text))
+	f.patch(&corev1.ConfigMap{ObjectMeta: f.meta(names.Report(cmp.Or(run.Status.Pod, names.Runner(run.Name))))}, fmt.Sprintf(`{"data":{%q:%q}}`, contract.ReportKey(run.Name), text))
 }
 
 // phase returns a function that reads a Run's phase.

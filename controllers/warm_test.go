@@ -171,6 +171,29 @@ func TestAPodWhoseReportCannotBeEmptiedGetsNoRun(t *testing.T) {
 	w.Eventually(w.reading(warmReport, &corev1.ConfigMap{})).Should(notFound)
 }
 
+func TestALastReportThatIsRepeatedLateIsNotTakenForTheNextRuns(t *testing.T) {
+	w := newWarmTenant(t)
+	w.rotate("two")
+	w.isHanded("app-2")
+	w.stop()
+	w.end("app-1")
+	w.patch(w.pod(), `{"metadata":{"annotations":{"silken.dev/assigned-at":"2026-01-01T00:00:00Z"}}}`)
+	w.operate(w.options)
+	// The claim is overdue, so a pass that finds no report gives the Run a new pod.
+	w.Expect(w.admitted("app-2").Status).To(gomega.And(gomega.HaveField("Pod", "app-2-runner"), gomega.HaveField("Phase", v1alpha1.RunPending)))
+}
+
+func TestAPodThatAnotherRunHasBegunToTakeGetsNoRun(t *testing.T) {
+	w := newWarmTenant(t)
+	w.stop()
+	w.patch(&corev1.ConfigMap{ObjectMeta: w.meta(warmReport)},
+		fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":%q,"kind":"Run","name":"app-9","uid":"other","controller":true}]}}`, v1alpha1.GroupVersion))
+	w.rotate("two")
+	w.operate(w.options)
+	w.Expect(w.admitted("app-2").Status.Pod).To(gomega.Equal("app-2-runner"))
+	w.Expect(w.rules(warmPod)).To(gomega.Equal(idleRules))
+}
+
 func TestWhoeverMayWatchPodsAndBindRolesCannotBindAnIdlePodsRole(t *testing.T) {
 	w := newWarmTenant(t)
 	binding := func(name, role string) *rbacv1.RoleBinding {

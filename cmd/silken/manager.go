@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -139,7 +140,9 @@ func manage(options controllers.Options, metricsAddress, certDir string) error {
 		// The heap is nearly all cache, which the default would double for garbage that comes slowly.
 		debug.SetGCPercent(25)
 		// A small heap would then be collected after every few requests. This counts as live, and is never touched, so it takes no memory itself.
-		defer runtime.KeepAlive(make([]byte, 48<<20))
+		const ballast = 48 << 20
+		defer runtime.KeepAlive(make([]byte, ballast))
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), math.MaxInt64-ballast) + ballast)
 	}
 	api, err := ctrl.GetConfig()
 	if err != nil {

@@ -77,7 +77,8 @@ func (r *Reconciler) waitLeft(run *v1alpha1.Run, pod *corev1.Pod, now time.Time)
 	return warmPod{pod, run}.waitsUntil(r.Defaults).Sub(now)
 }
 
-// revoke takes back all that lets a runner read or report. waiting is the pod that stays, or nil.
+// revoke takes back the rules that let a runner read or report, and removes what only that runner needed.
+// waiting is the pod that stays, or nil.
 func (r *Reconciler) revoke(ctx context.Context, run *v1alpha1.Run, waiting *corev1.Pod) error {
 	if !controllerutil.ContainsFinalizer(run, v1alpha1.Finalizer) || r.notes.on(run).revoked == run.UID {
 		return nil

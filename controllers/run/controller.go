@@ -109,7 +109,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) (time.
 		// The Run has been archived. A pod at work is never dismissed for that, since another operator's cache may be ahead.
 		for i := range pods.Items {
 			if pod := &pods.Items[i]; pod.Labels[stateLabel] == idle {
-				err = r.dismiss(ctx, pod)
+				err = r.dismissWithReport(ctx, pod)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,13 +25,14 @@ func ReportLabels() labels.Set {
 	return labels.Set{names.ManagedByLabel: names.ManagedBy, "app.kubernetes.io/component": "report"}
 }
 
-// SlimReport bounds what a cache keeps of a report's ConfigMap, which a module can fill.
+// SlimReport bounds what a cache keeps of a report's ConfigMap, which a module can fill. It may be applied twice.
 func SlimReport(cached any) (any, error) {
 	if holder, ok := cached.(*corev1.ConfigMap); ok {
-		text := holder.Data[contract.ReportKey]
+		key := contract.ReportKey(ownerOf(holder))
+		text := holder.Data[key]
 		holder.ManagedFields, holder.Annotations, holder.Labels, holder.BinaryData, holder.Data = nil, nil, ReportLabels(), nil, nil
-		if len(text) <= largestCached {
-			holder.Data = map[string]string{contract.ReportKey: text}
+		if text != "" && len(text) <= largestCached {
+			holder.Data = map[string]string{key: text}
 		}
 	}
 	return cached, nil
@@ -43,17 +45,25 @@ func (r *Reconciler) makeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 	return r.noteEmpty(run, holder, r.create(ctx, holder))
 }
 
-// lendReport empties a warm pod's ConfigMap for a Run. The write is conditional, so it never takes that Run's own claim away.
+// lendReport takes a warm pod's ConfigMap from the pod's last Run, and empties it. The write is conditional,
+// so of two Runs that want the pod, as one that is being cancelled and the next may, only one goes on.
 func (r *Reconciler) lendReport(ctx context.Context, run *v1alpha1.Run, pod *corev1.Pod) error {
 	holder := &corev1.ConfigMap{}
-	if err := r.Reports.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: names.Report(pod.Name)}, holder); err != nil || metav1.IsControlledBy(holder, run) {
+	if err := r.Reports.Get(ctx, reportOf(pod), holder); err != nil || metav1.IsControlledBy(holder, run) {
 		return err
 	}
-	// The cache may have dropped a large one, and then the patch would not.
-	holder.Data = map[string]string{contract.ReportKey: ""}
+	if ownerOf(holder) != ownerOf(pod) {
+		return errors.New("another Run has taken its report")
+	}
+	// Whatever the cache has dropped, the patch is to remove all data.
+	holder.Data = map[string]string{"": ""}
 	patch := client.MergeFromWithOptions(holder.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	holder.OwnerReferences, holder.Data = childMeta(run).OwnerReferences, nil
 	return r.noteEmpty(run, holder, r.Client.Patch(ctx, holder, patch))
+}
+
+func reportOf(pod *corev1.Pod) client.ObjectKey {
+	return client.ObjectKey{Namespace: pod.Namespace, Name: names.Report(pod.Name)}
 }
 
 func (r *Reconciler) noteEmpty(run *v1alpha1.Run, holder *corev1.ConfigMap, written error) error {
@@ -80,13 +90,24 @@ func (r *Reconciler) dropReports(ctx context.Context, run *v1alpha1.Run, waiting
 	return nil
 }
 
+// dismissWithReport is for an idle pod whose last Run has been archived, and so is not cleaned up after again.
+func (r *Reconciler) dismissWithReport(ctx context.Context, pod *corev1.Pod) error {
+	holder := &corev1.ConfigMap{}
+	if r.Reports.Get(ctx, reportOf(pod), holder) == nil && ownerOf(holder) == ownerOf(pod) {
+		if err := r.Client.Delete(ctx, holder, client.Preconditions{ResourceVersion: &holder.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return r.dismiss(ctx, pod)
+}
+
 // newReport returns the ConfigMap of a report that has not been taken, or nil. The cache is trusted,
 // unless it is the last chance to find one. A runner of the release before has none, and writes the status itself.
 func (r *Reconciler) newReport(ctx context.Context, run *v1alpha1.Run, pod *corev1.Pod) (holder *corev1.ConfigMap, err error) {
 	key, holder := client.ObjectKey{Namespace: run.Namespace, Name: names.Report(run.Status.Pod)}, &corev1.ConfigMap{}
 	lastChance := pod == nil || exited(pod)
 	if pod != nil {
-		key.Name = names.Report(pod.Name)
+		key = reportOf(pod)
 	}
 	// While the Run is Pending, one that the cache lacks is only too new for it.
 	nothingNew := run.Status.Phase == v1alpha1.RunPending
@@ -101,7 +122,7 @@ func (r *Reconciler) newReport(ctx context.Context, run *v1alpha1.Run, pod *core
 		holder = &corev1.ConfigMap{}
 		err = r.Reader.Get(ctx, key, holder)
 	}
-	if err != nil || !metav1.IsControlledBy(holder, run) || holder.Data[contract.ReportKey] == "" {
+	if err != nil || !metav1.IsControlledBy(holder, run) || holder.Data[contract.ReportKey(run.Name)] == "" {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return holder, nil

@@ -43,7 +43,7 @@ const (
 	defaultUser int64 = 65532
 )
 
-// childMeta is the metadata of an object that lives and dies with a Run.
+// childMeta is the metadata of an object that a Run owns.
 func childMeta(run *v1alpha1.Run) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: run.Namespace, Name: names.Runner(run.Name), Labels: names.WorkspaceLabels(run.Spec.Workspace.Name),

@@ -29,7 +29,7 @@ func (r *Reconciler) takeReport(ctx context.Context, run *v1alpha1.Run, pod *cor
 		return err
 	}
 	before := run.DeepCopy()
-	report, problem := contract.Parse(holder.Data[contract.ReportKey], &run.Spec)
+	report, problem := contract.Parse(holder.Data[contract.ReportKey(run.Name)], &run.Spec)
 	if problem == nil {
 		absorb(run, pod, report, r.Clock.Now())
 		if _, err = r.writeStatus(ctx, before, run); apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {

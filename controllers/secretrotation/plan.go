@@ -60,7 +60,7 @@ type plan struct {
 	restart []restart
 	copy    []copied
 	refresh []client.ObjectKey
-	// turningPoint is true if the plan starts or completes a rotation, and so must not rest on a cache.
+	// turningPoint is true if the plan starts or completes a rotation, and so must not rest on a cache that is behind.
 	turningPoint bool
 
 	status  v1alpha1.SecretRotationStatus

@@ -199,11 +199,6 @@ func (r *reconciliation) act(ctx context.Context, f facts, d decision) error {
 }
 
 func (r *reconciliation) report(ctx context.Context, verdict condition.Verdict) error {
-	r.setVerdict(verdict)
-	return r.writeStatus(ctx)
-}
-
-func (r *reconciliation) setVerdict(verdict condition.Verdict) {
 	status := &r.ws.Status
 	status.ObservedGeneration = r.ws.Generation
 	if verdict.Set(&status.Conditions, r.ws.Generation) && verdict.State != condition.Progressing {
@@ -211,6 +206,7 @@ func (r *reconciliation) setVerdict(verdict condition.Verdict) {
 		r.news = append(r.news, news{eventType, string(verdict.Reason), note})
 	}
 	setRotatable(status, r.ws.Generation)
+	return r.writeStatus(ctx)
 }
 
 // writeStatus stores the status if it has changed. The write is conditional, so a stale Workspace leaves no trace.

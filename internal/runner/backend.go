@@ -53,17 +53,24 @@ func openTogether(ctx context.Context, state *remoteState, finder ledger.Finder)
 	forTags, dropTags := context.WithCancel(forRecord)
 	defer dropRecord()
 	defer dropTags()
-	others.Go(func() { kept, inPlace, err = finder.Current(forRecord) })
+	readRecord := sync.OnceFunc(func() { kept, inPlace, err = finder.Current(forRecord) })
+	// A record is moved only once the state is known to be within reach.
+	if finder.Run.Spec.PreviousRecordStore == nil {
+		others.Go(readRecord)
+	}
 	others.Go(func() { writer.Namespace, writer.Name, tagsErr = state.s3.Writer(forTags) })
-	stateErr := state.open(ctx)
-	if stateErr != nil {
+	if err := state.open(ctx); err != nil {
 		dropRecord()
-	} else if !state.s3.Exists() {
+		others.Wait()
+		return nil, false, err
+	}
+	if !state.s3.Exists() {
 		// Some stores answer for the tags of a missing object with an error that is tried again for seconds.
 		dropTags()
 	}
-	if others.Wait(); stateErr != nil || err != nil || !state.s3.Exists() {
-		return kept, inPlace, cmp.Or(stateErr, err)
+	readRecord()
+	if others.Wait(); err != nil || !state.s3.Exists() {
+		return kept, inPlace, err
 	}
 	return kept, inPlace, cmp.Or(tagsErr, checkWriter(ctx, state.s3, writer, finder))
 }

@@ -26,7 +26,7 @@ const (
 	attempt = 10 * time.Second
 )
 
-// operator is the way to the operator: the objects that it has made for one Run. Requests wait out an outage.
+// operator is the way to the operator: the objects that it has given one Run. Requests wait out an outage.
 type operator struct {
 	api                 client.WithWatch
 	namespace, run, pod string
@@ -62,7 +62,7 @@ func fill[T string | []byte](ctx context.Context, api client.Client, holder clie
 }
 
 func (o operator) report(ctx context.Context, text string) error {
-	if err := o.fillConfigMap(ctx, names.Report(o.pod), contract.ReportKey, text); err != nil {
+	if err := o.fillConfigMap(ctx, names.Report(o.pod), contract.ReportKey(o.run), text); err != nil {
 		return fmt.Errorf("reporting on the Run: %w", err)
 	}
 	return nil

@@ -77,7 +77,7 @@ func play(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 		return err
 	}
 	empty := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Report(pod.Name)}}
-	return api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: text}}, client.MergeFrom(&empty))
+	return api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey(run.Name): text}}, client.MergeFrom(&empty))
 }
 
 func startPod(ctx context.Context, api client.Client, pod *corev1.Pod) error {

@@ -106,7 +106,7 @@ func (s *scene) cannotPassForAnApply() {
 	}.Encode()
 	s.must(err)
 	empty := corev1.ConfigMap{ObjectMeta: s.meta(names.Report(run.Status.Pod))}
-	filled := corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey: forged}}
+	filled := corev1.ConfigMap{ObjectMeta: empty.ObjectMeta, Data: map[string]string{contract.ReportKey(run.Name): forged}}
 	s.must(s.asPod(s.key(run.Status.Pod)).Patch(s.Context(), &filled, client.MergeFrom(&empty)))
 	s.until(func() string {
 		run = s.runNamed(run.Name)

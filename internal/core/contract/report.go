@@ -10,9 +10,7 @@ import (
 
 const (
 	// Version is that of this contract. A runner is started with it, so that one of another release refuses at once.
-	Version = "2"
-	// ReportKey holds the report in its ConfigMap.
-	ReportKey = "report.json"
+	Version = "3"
 	// MintedKey holds, in its Secret, the outputs of minted slots: a JSON object of their texts, by name.
 	MintedKey = "outputs.json"
 	// MaxReportSize leaves room, in a Run and in its Workspace, for the spec.
@@ -24,6 +22,9 @@ const (
 	// Listed bounds each list of addresses, and the warnings.
 	Listed = 50
 )
+
+// ReportKey holds a Run's report in its pod's ConfigMap. A write that is repeated late is thus never taken for the next Run's.
+func ReportKey(run string) string { return run + ".json" }
 
 // Report is all that a runner tells the operator. Each one replaces the last. Its fields are those of a Run's status.
 type Report struct {

@@ -145,7 +145,7 @@ type reader struct {
 
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
 	which, isInput := inputOf(key, into)
-	if which.isKey() && r.recall.Get(ctx, key, into) == nil {
+	if known, _ := r.recall.memory.read.Load(which); known != nil && isKey(known.(*reading).object) && r.recall.Get(ctx, key, into) == nil {
 		return nil
 	}
 	err := r.Reader.Get(ctx, key, into, options...)
@@ -155,7 +155,10 @@ func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 	return err
 }
 
-func (i input) isKey() bool { return i.kind == "Secret" && names.IsKey(i.Name) }
+func isKey(object client.Object) bool {
+	secret, isSecret := object.(*corev1.Secret)
+	return isSecret && names.IsKey(secret.Name) && secret.Labels[names.ManagedByLabel] == names.ManagedBy
+}
 
 // noteRead keeps nothing large, since there is time enough to read many.
 func (m *Memory) noteRead(which input, object client.Object, err error) {
@@ -165,7 +168,7 @@ func (m *Memory) noteRead(which input, object client.Object, err error) {
 		m.read.Delete(which)
 		return
 	}
-	if which.isKey() && err == nil {
+	if isKey(object) {
 		span = keySpan
 	}
 	m.read.Store(which, answer)
@@ -173,7 +176,7 @@ func (m *Memory) noteRead(which input, object client.Object, err error) {
 }
 
 // Recalling returns a reader that makes no request. It repeats a remembered answer if the cache of metadata agrees with it,
-// and otherwise fails with ErrUnknown. The cache may be behind, so no Run may rest on what this reads.
+// and otherwise fails with ErrUnknown. The cache may be behind, so no Run may rest on an input that this reads.
 func (m *Memory) Recalling(cache client.Reader) client.Reader { return recaller{cache, m} }
 
 type recaller struct {

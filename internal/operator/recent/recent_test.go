@@ -83,18 +83,21 @@ func TestAnInputIsRecalledOnlyWhileItIsRecentAndUnchanged(t *testing.T) {
 
 func TestOnlyAFingerprintKeyThatIsKnownToBeUnchangedIsReadWithNoRequest(t *testing.T) {
 	for name, c := range map[string]struct {
-		secret           string
-		patched, deleted bool
-		requests         int
+		secret                  string
+		users, patched, deleted bool
+		requests                int
 	}{
-		"a Workspace's key":      {secret: names.FingerprintKey("db"), requests: 1},
-		"a SecretRotation's key": {secret: names.RotationKey("db"), requests: 1},
-		"a staged value":         {secret: names.Staging("db"), requests: 2},
-		"a key that has changed": {secret: names.RotationKey("db"), patched: true, requests: 2},
+		"a Workspace's key":              {secret: names.FingerprintKey("db"), requests: 1},
+		"a SecretRotation's key":         {secret: names.RotationKey("db"), requests: 1},
+		"a user's Secret of such a name": {secret: names.RotationKey("db"), users: true, requests: 2},
+		"a staged value":                 {secret: names.Staging("db"), requests: 2},
+		"a key that has changed":         {secret: names.RotationKey("db"), patched: true, requests: 2},
 		"a key that the operator has deleted, while the cache is behind": {secret: names.RotationKey("db"), deleted: true, requests: 2},
 	} {
 		ctx, clock, secret, requests := t.Context(), clocks.NewFakeClock(time.Now()), secretWith("one"), 0
-		secret.Name = c.secret
+		if secret.Name = c.secret; !c.users {
+			secret.Labels = names.WorkspaceLabels("db")
+		}
 		memory, cache, server := recent.New(clock), fake.NewFakeClient(secret.DeepCopy()), fake.NewFakeClient(secret.DeepCopy())
 		reader := memory.Reading(interceptor.NewClient(server, interceptor.Funcs{
 			Get: func(ctx context.Context, from client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
