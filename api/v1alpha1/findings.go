@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Findings are what a runner learns. A Run reports them and its Workspace keeps the latest.
 type Findings struct {
@@ -204,4 +208,9 @@ type StoredSecret struct {
 	// Fix names the provider's write-only twin or ephemeral counterpart, if it has one.
 	// +optional
 	Fix string `json:"fix,omitempty"`
+}
+
+// Counts says how much a plan does, in the engine's words.
+func (p *Plan) Counts() string {
+	return fmt.Sprintf("%d to add, %d to change, %d to destroy", p.Add, p.Change, p.Destroy)
 }

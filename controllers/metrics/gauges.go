@@ -17,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/unreadable"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 const listTimeout = 5 * time.Second
@@ -247,7 +248,7 @@ func (s shard) has(ctx context.Context, run *v1alpha1.Run) bool {
 		return true
 	}
 	var ws v1alpha1.Workspace
-	err := s.cache.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}, &ws, client.UnsafeDisableDeepCopy)
+	err := s.cache.Get(ctx, ownership.WorkspaceOf(run), &ws, client.UnsafeDisableDeepCopy)
 	return err == nil && s.selector.Matches(labels.Set(ws.Labels))
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/condition"
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/operator/forge"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 // passTimeout bounds one pass, so that a slow forge leaves the workers to others. What was learnt is kept for the next.
@@ -50,7 +51,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 				if run.Spec.Type != v1alpha1.RunPullRequest {
 					return nil
 				}
-				return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
+				return []ctrl.Request{{NamespacedName: ownership.WorkspaceOf(run)}}
 			}))).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
 		Complete(r)

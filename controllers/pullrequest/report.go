@@ -64,17 +64,13 @@ func (r report) status() forge.Status {
 	case plan == nil:
 		status.State, status.Description = forge.Pending, "Planning"
 	case slices.ContainsFunc(plan.Policy, func(result v1alpha1.PolicyResult) bool { return result.Action == v1alpha1.PolicyDeny }):
-		status.State, status.Description = forge.Failure, "Denied by policy: "+counts(plan)
+		status.State, status.Description = forge.Failure, "Denied by policy: "+plan.Counts()
 	case len(plan.Addresses) == 0 && plan.Add+plan.Change+plan.Destroy == 0:
 		status.State, status.Description = forge.Success, "No changes"
 	default:
-		status.State, status.Description = forge.Success, counts(plan)
+		status.State, status.Description = forge.Success, plan.Counts()
 	}
 	return status
-}
-
-func counts(plan *v1alpha1.Plan) string {
-	return fmt.Sprintf("%d to add, %d to change, %d to destroy", plan.Add, plan.Change, plan.Destroy)
 }
 
 // comment is the Markdown, given the plan's redacted text.

@@ -135,7 +135,7 @@ func (r *Reconciler) letGo(ctx context.Context, run *v1alpha1.Run) (after time.D
 		return 0, nil
 	}
 	ws := &v1alpha1.Workspace{}
-	if err := r.Client.Get(ctx, workspaceOf(run), ws, client.UnsafeDisableDeepCopy); err == nil {
+	if err := r.Client.Get(ctx, ownership.WorkspaceOf(run), ws, client.UnsafeDisableDeepCopy); err == nil {
 		if ended := run.Status.FinishedAt; ownership.Awaits(ws, run) && ended != nil && r.Clock.Since(ended.Time).Abs() < cacheLag {
 			return conflictRetry, nil
 		}

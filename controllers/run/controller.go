@@ -270,14 +270,10 @@ func (r *Reconciler) writeStatus(ctx context.Context, before, run *v1alpha1.Run)
 // has lost its status and looks pending, and must not apply its old configuration. The cache is not trusted to say no.
 func (r *Reconciler) wanted(ctx context.Context, run *v1alpha1.Run) (bool, error) {
 	ws := &v1alpha1.Workspace{}
-	if err := r.Client.Get(ctx, workspaceOf(run), ws); err == nil && ownership.Awaits(ws, run) {
+	if err := r.Client.Get(ctx, ownership.WorkspaceOf(run), ws); err == nil && ownership.Awaits(ws, run) {
 		return true, nil
 	}
 	ws = &v1alpha1.Workspace{}
-	err := r.Reader.Get(ctx, workspaceOf(run), ws)
+	err := r.Reader.Get(ctx, ownership.WorkspaceOf(run), ws)
 	return err == nil && ownership.Awaits(ws, run), client.IgnoreNotFound(err)
-}
-
-func workspaceOf(run *v1alpha1.Run) client.ObjectKey {
-	return client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/condition"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 	"github.com/silken-operator/silken/internal/operator/queue"
 )
 
@@ -86,7 +87,7 @@ func (r *Reconciler) mine(ctx context.Context, run *v1alpha1.Run) bool {
 		return true
 	}
 	ws := &v1alpha1.Workspace{}
-	err := r.Client.Get(ctx, workspaceOf(run), ws, client.UnsafeDisableDeepCopy)
+	err := r.Client.Get(ctx, ownership.WorkspaceOf(run), ws, client.UnsafeDisableDeepCopy)
 	return err != nil || r.Shard.Matches(labels.Set(ws.Labels))
 }
 

@@ -30,6 +30,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/internal/operator/backoff"
 	"github.com/silken-operator/silken/internal/operator/index"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 const (
@@ -48,7 +49,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 			For(&v1alpha1.Workspace{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return concerned(o.(*v1alpha1.Workspace)) }))).
 			WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Run{}, handler.TypedEnqueueRequestsFromMapFunc(
 				func(_ context.Context, run *v1alpha1.Run) []ctrl.Request {
-					return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
+					return []ctrl.Request{{NamespacedName: ownership.WorkspaceOf(run)}}
 				}))).
 			WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, handler.TypedEnqueueRequestsFromMapFunc(
 				func(_ context.Context, rotation *v1alpha1.SecretRotation) (requests []ctrl.Request) {

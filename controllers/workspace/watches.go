@@ -22,6 +22,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/inputs"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/operator/index"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 	"github.com/silken-operator/silken/internal/operator/refs"
 	"github.com/silken-operator/silken/internal/operator/turns"
 )
@@ -81,7 +82,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		})).
 		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Run{}, handler.TypedEnqueueRequestsFromMapFunc(
 			func(_ context.Context, run *v1alpha1.Run) []ctrl.Request {
-				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}}}
+				return []ctrl.Request{{NamespacedName: ownership.WorkspaceOf(run)}}
 			}))).
 		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Workspace{}, handler.TypedEnqueueRequestsFromMapFunc(r.forNeighbours))).
 		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.SecretRotation{}, handler.TypedEnqueueRequestsFromMapFunc(r.forRotation))).

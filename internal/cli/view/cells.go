@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/text"
 )
 
@@ -32,10 +31,6 @@ func age(since *metav1.Time, now time.Time) string {
 
 // between allows for a clock that is behind the cluster's.
 func between(from, to time.Time) string { return duration.HumanDuration(max(0, to.Sub(from))) }
-
-func counts(plan *v1alpha1.Plan) string {
-	return fmt.Sprintf("%d to add, %d to change, %d to destroy", plan.Add, plan.Change, plan.Destroy)
-}
 
 func plural(count int, noun string) string {
 	if count != 1 {

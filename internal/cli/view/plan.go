@@ -74,7 +74,7 @@ func (p Plan) Draw(style text.Style) string {
 	if p.Revision != "" {
 		rows = append(rows, []string{"Revision:", cell(p.Ref + " " + p.Revision)})
 	}
-	rows = append(rows, []string{"Changes:", counts(&p.Plan)})
+	rows = append(rows, []string{"Changes:", p.Counts()})
 	for _, result := range p.Policy {
 		rows = append(rows, []string{"Policy:", Verdict(result, style)})
 	}
@@ -111,7 +111,7 @@ func (p Plan) Markdown() string {
 	case p.empty():
 		return out + "\n\n**No changes.**\n"
 	}
-	out += fmt.Sprintf("\n\n**%s.**\n\n<details open><summary>Changes</summary>\n\n%s\n</details>\n", counts(&p.Plan), text.Diff(p.body(), text.CommentLimit))
+	out += fmt.Sprintf("\n\n**%s.**\n\n<details open><summary>Changes</summary>\n\n%s\n</details>\n", p.Counts(), text.Diff(p.body(), text.CommentLimit))
 	if p.AwaitingApproval {
 		out += "\nTo approve it: " + text.Code(text.Command("approve", p.Namespace, p.Workspace, p.ID)) + "\n"
 	}

@@ -171,7 +171,7 @@ func (s Status) Next() (steps []Step) {
 	}
 	suggest(s.Suspended, "it is suspended", "resume")
 	if plan := s.AwaitingApproval; plan != nil {
-		suggest(true, counts(plan), "approve")
+		suggest(true, plan.Counts(), "approve")
 	}
 	suggest(s.Lock != nil, "the state is locked", "unlock")
 	suggest(s.Unsaved != nil, "state may lack resources that were created", "acknowledge")

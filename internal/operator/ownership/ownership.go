@@ -4,6 +4,7 @@ package ownership
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/trail"
@@ -34,4 +35,9 @@ func Adopt(stored *v1alpha1.Workspace, run *v1alpha1.Run) bool {
 		run.OwnerReferences = []metav1.OwnerReference{Reference(stored)}
 	}
 	return true
+}
+
+// WorkspaceOf names a Run's Workspace, whether or not that owns it yet.
+func WorkspaceOf(run *v1alpha1.Run) types.NamespacedName {
+	return types.NamespacedName{Namespace: run.Namespace, Name: run.Spec.Workspace.Name}
 }

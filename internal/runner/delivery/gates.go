@@ -221,5 +221,5 @@ func windowClosed(plan *v1alpha1.Plan, until time.Time) error {
 }
 
 func changesOf(plan *v1alpha1.Plan) string {
-	return fmt.Sprintf("plan %s (%d to add, %d to change, %d to destroy)", plan.ID, plan.Add, plan.Change, plan.Destroy)
+	return fmt.Sprintf("plan %s (%s)", plan.ID, plan.Counts())
 }
