@@ -194,6 +194,16 @@ func TestAPodThatAnotherRunHasBegunToTakeGetsNoRun(t *testing.T) {
 	w.Expect(w.rules(warmPod)).To(gomega.Equal(idleRules))
 }
 
+func TestAnIdlePodWhoseRunHasGoneIsRemovedWithItsReport(t *testing.T) {
+	w := newWarmTenant(t)
+	w.isLetGo("app-1")
+	w.must(w.reading(warmReport, &corev1.ConfigMap{})())
+	// This API server collects no garbage, as none is collected while an archived Run exists.
+	w.must(server.Client.Delete(t.Context(), &v1alpha1.Run{ObjectMeta: w.meta("app-1")}))
+	w.Eventually(w.reading(warmPod, &corev1.Pod{})).Should(notFound)
+	w.Expect(w.reading(warmReport, &corev1.ConfigMap{})()).To(notFound)
+}
+
 func TestWhoeverMayWatchPodsAndBindRolesCannotBindAnIdlePodsRole(t *testing.T) {
 	w := newWarmTenant(t)
 	binding := func(name, role string) *rbacv1.RoleBinding {

@@ -133,16 +133,21 @@ func managerCommand() *cobra.Command {
 	return cmd
 }
 
+// paceCollection sets how often garbage is collected, for as long as its result is kept.
+func paceCollection() []byte {
+	// The heap is nearly all cache, which the default would double for garbage that comes slowly.
+	debug.SetGCPercent(25)
+	// A small heap would then be collected after every few requests. This counts as live, and is never touched, so it takes no memory itself.
+	const ballast = 48 << 20
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), math.MaxInt64-ballast) + ballast)
+	return make([]byte, ballast)
+}
+
 func manage(options controllers.Options, metricsAddress, certDir string) error {
 	klog.SetLogger(ctrl.Log)
 	log.SetOutput(serverLog{log.Writer()})
 	if os.Getenv("GOGC") == "" {
-		// The heap is nearly all cache, which the default would double for garbage that comes slowly.
-		debug.SetGCPercent(25)
-		// A small heap would then be collected after every few requests. This counts as live, and is never touched, so it takes no memory itself.
-		const ballast = 48 << 20
-		defer runtime.KeepAlive(make([]byte, ballast))
-		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), math.MaxInt64-ballast) + ballast)
+		defer runtime.KeepAlive(paceCollection())
 	}
 	api, err := ctrl.GetConfig()
 	if err != nil {

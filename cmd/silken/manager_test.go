@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -34,5 +36,20 @@ func TestBadRunnerDefaultsStopTheManager(t *testing.T) {
 		if err := (runnerFlags{defaults: defaults}).fill(&controllers.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", defaults, err, want)
 		}
+	}
+}
+
+func TestTheBallastTakesNothingFromAMemoryLimit(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+
+	const limit = 200 << 20
+	debug.SetMemoryLimit(limit)
+	if ballast := int64(len(paceCollection())); debug.SetMemoryLimit(-1)-ballast != limit {
+		t.Errorf("%d of the limit are left beside a ballast of %d, want %d", debug.SetMemoryLimit(-1)-ballast, ballast, limit)
+	}
+	debug.SetMemoryLimit(math.MaxInt64)
+	if paceCollection(); debug.SetMemoryLimit(-1) != math.MaxInt64 {
+		t.Errorf("no limit became one of %d", debug.SetMemoryLimit(-1))
 	}
 }
