@@ -224,18 +224,24 @@ func (r *reporter) SawState(lineage string) { r.StateExists, r.Lineage = lineage
 
 // Planned keeps the Run's first plan, unless a later one was saved with changes that a person may have to approve.
 func (r *reporter) Planned(ctx context.Context, plan *v1alpha1.Plan, text string) error {
-	other := r.Plan
-	if text == "" {
-		other, r.Plan = plan, cmp.Or(r.Plan, plan)
+	switch {
+	case text != "":
+		r.setAside(r.Plan)
+		r.Plan, r.planApplied = plan, false
+		return r.attach(ctx, v1alpha1.ReportPlan, condition.Cut(r.Redact(text), reportedPlan))
+	case r.Plan == nil:
+		r.Plan = plan
+	default:
+		r.setAside(plan)
 	}
-	if other != nil && (text != "" || other != r.Plan) && r.planApplied && len(other.Addresses) > 0 {
-		r.OtherPlans = append(r.OtherPlans, *other)
+	return nil
+}
+
+// setAside keeps a plan that is not the one shown, if it was applied and changed something.
+func (r *reporter) setAside(plan *v1alpha1.Plan) {
+	if plan != nil && r.planApplied && len(plan.Addresses) > 0 {
+		r.OtherPlans = append(r.OtherPlans, *plan)
 	}
-	if text == "" {
-		return nil
-	}
-	r.Plan, r.planApplied = plan, false
-	return r.attach(ctx, v1alpha1.ReportPlan, condition.Cut(r.Redact(text), reportedPlan))
 }
 
 // AwaitApproval holds the saved plan, and no lock, until it is approved, the Run is cancelled, or the time is up.

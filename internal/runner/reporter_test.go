@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -88,5 +89,39 @@ func TestAWarmPodTakesOnlyALaterRunHoweverOldItsFirstSightOfItself(t *testing.T)
 	}
 	if next := (&Runner{Client: api}).Next(t.Context(), "app-2-9"); next != "app-2-10" {
 		t.Errorf("got %q", next)
+	}
+}
+
+func TestEachAppliedPlanWithChangesIsShownOrSetAside(t *testing.T) {
+	// A capital is a plan that was saved with its text, "-" one with no changes, and "!" an apply.
+	for steps, want := range map[string]string{
+		"!a": "a", "!a!b": "a b", "!a!-": "a", "!-!a": "- a",
+		"A!": "A", "AB!": "B", "A!B": "B A", "A!B!C": "C A B", "A!b": "A b", "A!-": "A",
+	} {
+		report, api := claimed(t)
+		api.show(v1alpha1.RunRunning, "here")
+		for _, step := range strings.Split(steps, "") {
+			var err error
+			switch plan := (&v1alpha1.Plan{ID: step, Addresses: []string{step}}); step {
+			case "!":
+				err = report.Applying(t.Context(), delivery.Progress{})
+			case "-":
+				err = report.Planned(t.Context(), &v1alpha1.Plan{ID: step}, "")
+			case strings.ToUpper(step):
+				err = report.Planned(t.Context(), plan, "its text")
+			default:
+				err = report.Planned(t.Context(), plan, "")
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := report.Plan.ID
+		for _, other := range report.OtherPlans {
+			got += " " + other.ID
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", steps, got, want)
+		}
 	}
 }
