@@ -100,6 +100,9 @@ func TestEachAppliedPlanWithChangesIsShownOrSetAside(t *testing.T) {
 	} {
 		report, api := claimed(t)
 		api.show(v1alpha1.RunRunning, "here")
+		if err := report.awaitGrant(); err != nil {
+			t.Fatal(err)
+		}
 		for _, step := range strings.Split(steps, "") {
 			var err error
 			switch plan := (&v1alpha1.Plan{ID: step, Addresses: []string{step}}); step {
