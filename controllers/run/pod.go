@@ -14,6 +14,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 const (
@@ -47,12 +48,8 @@ const (
 func childMeta(run *v1alpha1.Run) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: run.Namespace, Name: names.Runner(run.Name), Labels: names.WorkspaceLabels(run.Spec.Workspace.Name),
-		OwnerReferences: ownedBy(v1alpha1.GroupVersion.String(), "Run", run),
+		OwnerReferences: ownership.By(v1alpha1.GroupVersion, "Run", run),
 	}
-}
-
-func ownedBy(apiVersion, kind string, owner metav1.Object) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true)}}
 }
 
 func serviceAccountOf(run *v1alpha1.Run) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
@@ -106,7 +107,7 @@ func (r *Reconciler) equip(ctx context.Context, run *v1alpha1.Run, pod *corev1.P
 func budgetOf(pod *corev1.Pod) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Spec.Hostname, OwnerReferences: ownedBy("v1", "Pod", pod),
+			Namespace: pod.Namespace, Name: pod.Spec.Hostname, OwnerReferences: ownership.By(corev1.SchemeGroupVersion, "Pod", pod),
 			Labels: map[string]string{names.ManagedByLabel: names.ManagedBy, v1alpha1.WorkspaceLabel: pod.Labels[v1alpha1.WorkspaceLabel]},
 		},
 		Spec: policyv1.PodDisruptionBudgetSpec{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 // A pod has one Role, of its own name. While the pod has a Run, that Run owns the Role and the Role has its rules.
@@ -39,7 +40,7 @@ func (r *Reconciler) grant(ctx context.Context, run *v1alpha1.Run, name string, 
 		return nil, err
 	}
 	return role, r.create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: name, Labels: role.Labels, OwnerReferences: ownedBy(rbacv1.SchemeGroupVersion.String(), "Role", role)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: name, Labels: role.Labels, OwnerReferences: ownership.By(rbacv1.SchemeGroupVersion, "Role", role)},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: run.Namespace, Name: serviceAccountOf(run)}},
 	})
@@ -81,7 +82,7 @@ func (r *Reconciler) withdraw(ctx context.Context, run *v1alpha1.Run, waiting *c
 	for _, object := range found {
 		if role, isRole := object.(*rbacv1.Role); isRole && waiting != nil && role.Name == waiting.Name && metav1.IsControlledBy(role, run) {
 			patch := client.MergeFromWithOptions(role.DeepCopy(), client.MergeFromWithOptimisticLock{})
-			role.OwnerReferences, role.Rules = ownedBy("v1", "Pod", waiting), idleRules(waiting.Name)
+			role.OwnerReferences, role.Rules = ownership.By(corev1.SchemeGroupVersion, "Pod", waiting), idleRules(waiting.Name)
 			err = client.IgnoreNotFound(r.Client.Patch(ctx, role, patch))
 		} else {
 			err = r.deleteIfOwned(ctx, run, object, new(object.GetResourceVersion()))

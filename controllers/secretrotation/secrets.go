@@ -18,6 +18,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/redact"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 	"github.com/silken-operator/silken/internal/operator/refusal"
 )
 
@@ -88,10 +89,8 @@ func (r *Reconciler) createOwn(ctx context.Context, rotation *v1alpha1.SecretRot
 
 // ownedMeta is the metadata of an object that is deleted with the SecretRotation.
 func ownedMeta(rotation *v1alpha1.SecretRotation, name string) metav1.ObjectMeta {
-	meta, owner := ownMeta(rotation, name), metav1.NewControllerRef(rotation, v1alpha1.GroupVersion.WithKind("SecretRotation"))
-	// Blocking the owner's deletion would take a right to its finalizers.
-	owner.BlockOwnerDeletion = nil
-	meta.OwnerReferences = []metav1.OwnerReference{*owner}
+	meta := ownMeta(rotation, name)
+	meta.OwnerReferences = ownership.By(v1alpha1.GroupVersion, "SecretRotation", rotation)
 	return meta
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/secret"
+	"github.com/silken-operator/silken/internal/operator/ownership"
 )
 
 // minting is what SecretRotations want of a Workspace that has the resources of their slots.
@@ -222,9 +223,7 @@ func (r *reconciliation) mintedSecret(ctx context.Context, rotation *v1alpha1.Se
 	holder, key := &corev1.Secret{}, client.ObjectKey{Namespace: rotation.Namespace, Name: names.Minted(rotation.Name)}
 	switch err := r.Reader.Get(ctx, key, holder); {
 	case apierrors.IsNotFound(err):
-		holder.ObjectMeta = metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: mark, OwnerReferences: []metav1.OwnerReference{{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: "SecretRotation", Name: rotation.Name, UID: rotation.UID, Controller: new(true),
-		}}}
+		holder.ObjectMeta = metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: mark, OwnerReferences: ownership.By(v1alpha1.GroupVersion, "SecretRotation", rotation)}
 	case err != nil:
 		return nil, err
 	case !names.Labelled(holder, mark):

@@ -4,15 +4,21 @@ package ownership
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/trail"
 )
 
+// By makes owner the controller of an object. It does not block the owner's deletion, which would take a right to its finalizers.
+func By(group schema.GroupVersion, kind string, owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: group.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true)}}
+}
+
 // Reference makes a Workspace the controller of an object.
 func Reference(ws *v1alpha1.Workspace) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Workspace", Name: ws.Name, UID: ws.UID, Controller: new(true)}
+	return By(v1alpha1.GroupVersion, "Workspace", ws)[0]
 }
 
 // Awaits reports whether a Run is a Workspace's, and its result is not yet in that Workspace's status.
