@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -141,10 +142,13 @@ func readSecret(ctx context.Context, from client.Reader, namespace, name string)
 // secretsOnce reads each Secret of one namespace once, so that all of an observation is of the same values.
 type secretsOnce struct {
 	client.Reader
+	mu   sync.Mutex
 	seen map[string]*corev1.Secret
 }
 
 func (s *secretsOnce) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	found, known := s.seen[key.Name]
 	if !known {
 		if found, err = readSecret(ctx, s.Reader, key.Namespace, key.Name); err != nil {

@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"github.com/silken-operator/silken/internal/core/secret"
 )
 
-func (r *reader) ephemeral(ctx context.Context, vars []v1alpha1.EphemeralVar) (map[string]Value, error) {
+func (r *reader) ephemeral(vars []v1alpha1.EphemeralVar) (map[string]Value, error) {
 	values := map[string]Value{}
 	for _, v := range vars {
 		var (
@@ -22,14 +21,14 @@ func (r *reader) ephemeral(ctx context.Context, vars []v1alpha1.EphemeralVar) (m
 		field := fmt.Sprintf("ephemeralVars entry %q", v.Name)
 		switch {
 		case v.SecretKeyRef != nil:
-			value, err = r.key(ctx, kindSecret, *v.SecretKeyRef, newest, field)
-			value.rewrites = r.annotations[v.SecretKeyRef.Name][names.Rewrite(v.SecretKeyRef.Key)]
+			value, err = r.key(kindSecret, *v.SecretKeyRef, newest, field)
+			value.rewrites = r.answers[object{kindSecret, v.SecretKeyRef.Name}].annotations[names.Rewrite(v.SecretKeyRef.Key)]
 		case v.SecretRef != nil:
 			o := object{kindSecret, v.SecretRef.Name}
 			value = Value{Origin: o.String(), Secret: true}
-			value.Map, err = r.whole(ctx, o, newest, field)
+			value.Map, err = r.whole(o, newest, field)
 			for _, key := range slices.Sorted(maps.Keys(value.Map)) {
-				value.rewrites += r.annotations[o.name][names.Rewrite(key)]
+				value.rewrites += r.answers[o].annotations[names.Rewrite(key)]
 			}
 		default:
 			continue
@@ -42,7 +41,7 @@ func (r *reader) ephemeral(ctx context.Context, vars []v1alpha1.EphemeralVar) (m
 	return values, nil
 }
 
-func (r *reader) vars(ctx context.Context, vars []v1alpha1.Var, pinned map[string]string) (map[string]Value, error) {
+func (r *reader) vars(vars []v1alpha1.Var, pinned map[string]string) (map[string]Value, error) {
 	values := map[string]Value{}
 	for _, v := range vars {
 		var err error
@@ -53,7 +52,7 @@ func (r *reader) vars(ctx context.Context, vars []v1alpha1.Var, pinned map[strin
 			// CEL cannot see a field that takes any JSON, so the API server lets this through.
 			err = failure.Permanent(v1alpha1.ReasonValueInvalid, "%s has both value and valueFrom: remove one", field)
 		case v.ValueFrom.SecretKeyRef != nil:
-			values[v.Name], err = r.key(ctx, kindSecret, *v.ValueFrom.SecretKeyRef, newest, field)
+			values[v.Name], err = r.key(kindSecret, *v.ValueFrom.SecretKeyRef, newest, field)
 		case v.ValueFrom.WorkspaceOutput != nil:
 			ref := v.ValueFrom.WorkspaceOutput
 			values[v.Name] = Value{Text: secret.New(pinned[v.Name]), JSON: true, Origin: fmt.Sprintf("output %q of Workspace %q", ref.Output, ref.Name)}
@@ -62,7 +61,7 @@ func (r *reader) vars(ctx context.Context, vars []v1alpha1.Var, pinned map[strin
 			if text, ok := pinned[v.Name]; ok {
 				values[v.Name] = object{kindConfigMap, ref.Name}.value(ref.Key, secret.New(text))
 			} else {
-				values[v.Name], err = r.key(ctx, kindConfigMap, ref, newest, field)
+				values[v.Name], err = r.key(kindConfigMap, ref, newest, field)
 			}
 		}
 		if err != nil {
@@ -72,12 +71,12 @@ func (r *reader) vars(ctx context.Context, vars []v1alpha1.Var, pinned map[strin
 	return values, nil
 }
 
-func (r *reader) env(ctx context.Context, config v1alpha1.Configuration) (map[string]Value, error) {
+func (r *reader) env(config v1alpha1.Configuration) (map[string]Value, error) {
 	values := map[string]Value{}
 	for _, from := range config.EnvFrom {
 		kind, ref := envFromObject(from)
 		o := object{kind, ref.Name}
-		data, err := r.whole(ctx, o, published, "envFrom")
+		data, err := r.whole(o, published, "envFrom")
 		if err != nil && !excused(err, ref.Optional) {
 			return nil, err
 		}
@@ -92,7 +91,7 @@ func (r *reader) env(ctx context.Context, config v1alpha1.Configuration) (map[st
 			continue
 		}
 		kind, ref := envObject(*v.ValueFrom)
-		value, err := r.key(ctx, kind, ref.KeyReference, published, field)
+		value, err := r.key(kind, ref.KeyReference, published, field)
 		if err == nil {
 			values[v.Name] = value
 		} else if !excused(err, ref.Optional) {
@@ -102,30 +101,30 @@ func (r *reader) env(ctx context.Context, config v1alpha1.Configuration) (map[st
 	return values, nil
 }
 
-func (r *reader) credentials(ctx context.Context, config v1alpha1.Configuration, s *Snapshot) (err error) {
+func (r *reader) credentials(config v1alpha1.Configuration, s *Snapshot) (err error) {
 	source, state, key, earlier := credentialRefs(config)
 	if source != nil {
-		if s.SourceAuth, err = r.whole(ctx, object{kindSecret, source.Name}, published, "the source's secretRef"); err != nil {
+		if s.SourceAuth, err = r.whole(object{kindSecret, source.Name}, published, "the source's secretRef"); err != nil {
 			return err
 		}
 	}
 	if state != nil {
-		if s.StateAuth, err = r.whole(ctx, object{kindSecret, state.Name}, published, "state.s3.secretRef"); err != nil {
+		if s.StateAuth, err = r.whole(object{kindSecret, state.Name}, published, "state.s3.secretRef"); err != nil {
 			return err
 		}
 	}
-	if s.StateKey, err = r.stateKey(ctx, key, "state.encryption"); err != nil {
+	if s.StateKey, err = r.stateKey(key, "state.encryption"); err != nil {
 		return err
 	}
-	s.EarlierKey, err = r.stateKey(ctx, earlier, "state.encryption.previous")
+	s.EarlierKey, err = r.stateKey(earlier, "state.encryption.previous")
 	return err
 }
 
-func (r *reader) stateKey(ctx context.Context, ref *v1alpha1.KeyReference, field string) (secret.Value, error) {
+func (r *reader) stateKey(ref *v1alpha1.KeyReference, field string) (secret.Value, error) {
 	if ref == nil {
 		return secret.Value{}, nil
 	}
-	value, err := r.key(ctx, kindSecret, *ref, published, field)
+	value, err := r.key(kindSecret, *ref, published, field)
 	return value.Text, err
 }
 
@@ -162,7 +161,7 @@ func credentialRefs(config v1alpha1.Configuration) (source, state *v1alpha1.Loca
 	return config.Source.SecretRef(), state, key, earlier
 }
 
-// References names every Secret and ConfigMap that Read may ask for, sorted.
+// References names every Secret and ConfigMap that Read asks for, sorted.
 // It decides what a runner's Role allows and which changes wake a Workspace.
 func References(target v1alpha1.Target) (secrets, configMaps []string) {
 	config := target.Configuration

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,9 @@ type cluster struct {
 	// broken is an object that cannot be read.
 	broken    string
 	afterRead func()
-	asked     []string
+
+	mu    sync.Mutex
+	asked []string
 }
 
 func (c *cluster) Get(_ context.Context, at client.ObjectKey, into client.Object, _ ...client.GetOption) error {
@@ -48,6 +51,8 @@ func (c *cluster) Get(_ context.Context, at client.ObjectKey, into client.Object
 	if _, isSecret := into.(*corev1.Secret); isSecret {
 		name = "Secret/" + at.Name
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.asked = append(c.asked, name)
 	if c.afterRead != nil {
 		defer c.afterRead()

@@ -24,11 +24,9 @@ const packedKey = "inputs.json"
 
 // Whole reads a Secret that a field of a spec names.
 func Whole(ctx context.Context, from client.Reader, namespace, name, field string) (map[string]secret.Value, error) {
-	r, err := newReader(ctx, from, namespace, nil)
-	if err != nil {
-		return nil, err
-	}
-	return r.whole(ctx, object{kindSecret, name}, published, field)
+	o := object{kindSecret, name}
+	r := reader{answers: map[object]answer{o: o.read(ctx, from, namespace)}}
+	return r.whole(o, published, field)
 }
 
 // Withhold puts a stand-in in the place of each ephemeral variable that is not among the logins.

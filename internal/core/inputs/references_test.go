@@ -1,6 +1,7 @@
 package inputs_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -75,6 +76,11 @@ func TestReferencesNameExactlyWhatIsReadAndEachIsReadOnce(t *testing.T) {
 		_, err = inputs.Read(t.Context(), runner, namespace, target)
 		if slices.Sort(runner.asked); err != nil || !slices.Equal(runner.asked, want) {
 			t.Fatalf("seed %d: Read asked for %v, and the references are %v (%v)", seed, runner.asked, want, err)
+		}
+		for _, name := range want {
+			if _, err := inputs.Read(t.Context(), &cluster{objects: all, broken: name}, namespace, target); !errors.Is(err, errDown) {
+				t.Fatalf("seed %d: %s is a reference, and the snapshot does without it (%v)", seed, name, err)
+			}
 		}
 	}
 }
