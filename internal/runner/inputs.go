@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,16 +29,13 @@ type runInputs struct {
 	key secret.Key
 	// tokens are the serviceAccountToken variables, by name.
 	tokens map[string]secret.Value
+	// schemas are the kept ones, or nil.
+	schemas []byte
 }
 
-func readInputs(ctx context.Context, api client.Reader, run *v1alpha1.Run, tokenDir string) (in *runInputs, err error) {
-	in = &runInputs{tokens: map[string]secret.Value{}}
-	if run.Spec.Type.Beside() {
-		// With the Workspace's key, a guess at a value could be checked against the record.
-		in.key = secret.NewKey()
-	} else if in.key, err = inputs.ReadKey(ctx, api, run.Namespace, run.Spec.Workspace.Name); err != nil {
-		return nil, fmt.Errorf("reading the fingerprint key: %w", err)
-	}
+// readInputs makes its requests side by side.
+func readInputs(ctx context.Context, api client.Reader, run *v1alpha1.Run, tokenDir string) (_ *runInputs, err error) {
+	in := &runInputs{tokens: map[string]secret.Value{}}
 	for _, v := range run.Spec.Configuration.EphemeralVars {
 		if v.ServiceAccountToken != nil {
 			token, err := os.ReadFile(filepath.Join(tokenDir, v.Name))
@@ -46,12 +45,29 @@ func readInputs(ctx context.Context, api client.Reader, run *v1alpha1.Run, token
 			in.tokens[v.Name] = secret.New(string(token))
 		}
 	}
+	var keyErr error
+	var others sync.WaitGroup
+	others.Go(func() { in.key, keyErr = readKey(ctx, api, run) })
+	others.Go(func() { in.schemas = readSchemas(ctx, api, run) })
 	if run.Spec.PullRequest != nil {
 		in.Snapshot, err = inputs.Unpack(ctx, api, run)
 	} else {
 		in.Snapshot, err = inputs.Read(ctx, api, run.Namespace, run.Spec.Target)
 	}
-	return in, err
+	others.Wait()
+	return in, cmp.Or(keyErr, err)
+}
+
+func readKey(ctx context.Context, api client.Reader, run *v1alpha1.Run) (secret.Key, error) {
+	if run.Spec.Type.Beside() {
+		// With the Workspace's key, a guess at a value could be checked against the record.
+		return secret.NewKey(), nil
+	}
+	key, err := inputs.ReadKey(ctx, api, run.Namespace, run.Spec.Workspace.Name)
+	if err != nil {
+		return key, fmt.Errorf("reading the fingerprint key: %w", err)
+	}
+	return key, nil
 }
 
 func (in *runInputs) secrets() []secret.Value {

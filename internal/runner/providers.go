@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/contract"
 	"github.com/silken-operator/silken/internal/core/module"
-	"github.com/silken-operator/silken/internal/core/names"
 	"github.com/silken-operator/silken/internal/core/sinks"
 	"github.com/silken-operator/silken/internal/runner/delivery"
 	"github.com/silken-operator/silken/internal/runner/relay"
@@ -21,11 +18,11 @@ import (
 )
 
 // connectProviders tells the session how to reach the module's providers. release ends them, and keeps what the relay has learned.
-func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepared, m delivery.Material, current *state.State, report *reporter) (release func(), err error) {
-	session, config, rights := work.session, &spec.Configuration, contract.RightsOf(spec)
+func connectProviders(ctx context.Context, run *v1alpha1.Run, work *prepared, m delivery.Material, current *state.State, report *reporter) (release func(), err error) {
+	session, spec, rights := work.session, &run.Spec, contract.RightsOf(&run.Spec)
 	providers, err := session.Providers(work.disk.data())
 	session.Env = append(session.Env, tofu.QuietLogs(providers)...)
-	fast := config.Runner.StartsFast()
+	fast := spec.Configuration.Runner.StartsFast()
 	hasLeases := slices.ContainsFunc(m.Traced, func(s module.Source) bool { return !sinks.IsVariable(s.Name) })
 	switch {
 	case err != nil || len(providers) == 0 || !rights.Plan:
@@ -35,17 +32,11 @@ func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepare
 	}
 
 	options := relay.Options{Dir: filepath.Join(session.PlanDir, "relay"), Opened: report.redactor.Add}
-	home := client.ObjectKey{Namespace: report.namespace, Name: names.Schemas(spec.Workspace.Name)}
 	if fast {
 		// A schema can depend on the environment: an argument with a default from it is not required.
 		env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HOSTNAME=") })
 		scope := stamp(work.given.key, slices.Sorted(slices.Values(env)))
-		var kept []byte
-		// It can also depend on what nobody can see, and then a failure may be the kept one's doing.
-		if spec.Cause != v1alpha1.CauseRetry && spec.Cause != v1alpha1.CauseRequest {
-			kept = readSchemas(ctx, report.api, home)
-		}
-		options.Schemas = relay.OpenSchemas(kept, scope, providers, slices.Concat(m.Module.Types(), current.Types))
+		options.Schemas = relay.OpenSchemas(work.given.schemas, scope, providers, slices.Concat(m.Module.Types(), current.Types))
 	}
 	through, err := relay.Attach(session, providers, options)
 	if err != nil {
@@ -57,7 +48,7 @@ func connectProviders(ctx context.Context, spec *v1alpha1.RunSpec, work *prepare
 	return func() {
 		through.Close()
 		if learned := options.Schemas.Encode(); rights.KeepSchemas && learned != nil {
-			if err := writeSchemas(ctx, report.api, home, learned); err != nil {
+			if err := writeSchemas(ctx, report.api, run, learned); err != nil {
 				report.Say("the providers' schemas are not kept, so the next Run will ask for them again: %v", err)
 			}
 		}

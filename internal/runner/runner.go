@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
@@ -69,10 +71,13 @@ func (r *Runner) execute(podCtx context.Context, run *v1alpha1.Run, report *repo
 	var rescued recovery.Rescued
 	var given *runInputs
 	err := report.whileClaiming(func() (err error) {
-		if rescued, err = rescue.Find(podCtx); err == nil {
-			given, err = readInputs(podCtx, r.Client, run, r.TokenDir)
-		}
-		return err
+		var finding errgroup.Group
+		finding.Go(func() (err error) {
+			rescued, err = rescue.Find(podCtx)
+			return err
+		})
+		given, err = readInputs(podCtx, r.Client, run, r.TokenDir)
+		return cmp.Or(finding.Wait(), err)
 	})
 	if err != nil && rescued == nil {
 		return whyStopped(podCtx, err, config)
@@ -131,7 +136,7 @@ func perform(ctx context.Context, run *v1alpha1.Run, work *prepared, report *rep
 		return err
 	}
 	maskMinted(report, current)
-	release, err := connectProviders(ctx, &run.Spec, work, material, current, report)
+	release, err := connectProviders(ctx, run, work, material, current, report)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/silken-operator/silken/api/v1alpha1"
+	"github.com/silken-operator/silken/internal/core/contract"
+	"github.com/silken-operator/silken/internal/core/names"
 )
 
 // A Run can do without the kept schemas, so neither reading nor writing them waits out an outage.
@@ -19,15 +23,22 @@ const (
 	largestSchemas = 900 << 10
 )
 
-func readSchemas(ctx context.Context, api client.Reader, home client.ObjectKey) []byte {
+// readSchemas returns nil for a Run that is not to use any.
+func readSchemas(ctx context.Context, api client.Reader, run *v1alpha1.Run) []byte {
+	spec := &run.Spec
+	// A schema can depend on what nobody can see, and then a failure may be the kept one's doing.
+	doubted := spec.Cause == v1alpha1.CauseRetry || spec.Cause == v1alpha1.CauseRequest
+	if doubted || !contract.RightsOf(spec).Plan || !spec.Configuration.Runner.StartsFast() {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, attempt)
 	defer cancel()
 	holder := &corev1.ConfigMap{}
-	_ = api.Get(ctx, home, holder) // It stays empty.
+	_ = api.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: names.Schemas(spec.Workspace.Name)}, holder) // It stays empty.
 	return holder.BinaryData[schemasKey]
 }
 
-func writeSchemas(ctx context.Context, api client.Writer, home client.ObjectKey, encoded []byte) error {
+func writeSchemas(ctx context.Context, api client.Writer, run *v1alpha1.Run, encoded []byte) error {
 	if len(encoded) > largestSchemas {
 		return fmt.Errorf("they take %d bytes, and the limit is %d", len(encoded), largestSchemas)
 	}
@@ -37,6 +48,6 @@ func writeSchemas(ctx context.Context, api client.Writer, home client.ObjectKey,
 	}
 	ctx, cancel := context.WithTimeout(ctx, attempt)
 	defer cancel()
-	holder := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: home.Namespace, Name: home.Name}}
+	holder := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: names.Schemas(run.Spec.Workspace.Name)}}
 	return api.Patch(ctx, holder, client.RawPatch(types.MergePatchType, patch))
 }
