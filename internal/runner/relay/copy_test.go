@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -39,7 +40,8 @@ type workingCopy struct {
 	base      tofu.Session
 	providers map[string]tofu.Provider
 	// kept is what the last relay learned.
-	kept []byte
+	kept  []byte
+	large bool
 
 	mu     sync.Mutex
 	opened []string
@@ -50,9 +52,10 @@ func newWorkingCopy(t *testing.T, engineName, mainTF string, env ...string) *wor
 	w := &workingCopy{WithT: gomega.NewWithT(t), t: t, server: probe.Start(t, "127.0.0.1")}
 	engine, err := tofu.Find(t.Context(), &v1alpha1.Engine{Name: engineName}, "")
 	w.Expect(err).To(gomega.Succeed())
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") })
 	w.base = tofu.Session{
 		Engine: engine, Dir: t.TempDir(), Grace: time.Minute, Log: io.Discard,
-		Env: slices.Concat(os.Environ(), []string{"PROBE_ENDPOINT=" + w.server.URL, "PGSSLMODE=disable", "CHECKPOINT_DISABLE=1"}, env),
+		Env: slices.Concat(inherited, []string{"PROBE_ENDPOINT=" + w.server.URL, "PGSSLMODE=disable", "CHECKPOINT_DISABLE=1"}, env),
 	}
 	w.write(mainTF)
 	w.Expect(w.base.Init(t.Context(), t.TempDir())).To(gomega.Succeed())
@@ -92,7 +95,7 @@ func (w *workingCopy) session() *tofu.Session {
 // relayed starts a Run with the relay, fast or not. end ends it, and keeps what it learned.
 func (w *workingCopy) relayed(fast bool) (_ *tofu.Session, _ *relay.Relay, end func()) {
 	session := w.session()
-	options := relay.Options{Dir: session.PlanDir, Opened: func(values ...secret.Value) {
+	options := relay.Options{Dir: session.PlanDir, SmallModule: !w.large, Opened: func(values ...secret.Value) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, value := range values {

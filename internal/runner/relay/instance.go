@@ -108,7 +108,7 @@ func (i *instance) listen(socket string) (server *grpc.Server, greeting string, 
 func (i *instance) take(log io.Writer) (*process, *grpc.ClientConn, error) {
 	i.mu.Lock()
 	if i.process == nil && !i.over {
-		i.process = i.pool.take(newLaunch(i.asked.Dir, i.asked.Env))
+		i.process = i.pool.take(i.relay.launchFor(i.asked.Dir, i.asked.Env))
 		i.process.log.sendTo(log)
 	}
 	p := i.process

@@ -87,6 +87,37 @@ func TestAProviderThatWasStartedAheadIsUsedOnlyIfItHasTheEnvironmentOfTheCommand
 	}
 }
 
+func TestOnlyAnEngineWithASmallHeapCollectsRarelyAndNoProviderDoes(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		own              []string
+		large, whole     bool
+		engine, provider string
+	}{
+		"a small module with cut schemas": {engine: "GOGC=400"},
+		"a large module":                  {large: true},
+		"whole schemas":                   {whole: true},
+		"a setting of the Run's":          {own: []string{"GOGC=50"}, engine: "GOGC=50", provider: "GOGC=50"},
+		"the same setting of the Run's":   {own: []string{"GOGC=400"}, engine: "GOGC=400", provider: "GOGC=400"},
+	} {
+		w := newWorkingCopy(t, tofu.OpenTofu, requireProbe+itsProcess+`
+resource "terraform_data" "engine" {
+  provisioner "local-exec" { command = "env > engine.env" }
+}`, c.own...)
+		if w.large = c.large; !c.whole {
+			w.learn()
+		}
+		session, _, end := w.relayed(true)
+		seen := w.applyAndSee(session)
+		end()
+		engine, err := os.ReadFile(filepath.Join(w.base.Dir, "engine.env"))
+		w.Expect(err).To(gomega.Succeed())
+		setting := regexp.MustCompile(`(?m)^GOGC=.*`)
+		w.Expect(setting.FindString(string(engine))).To(gomega.Equal(c.engine), name)
+		w.Expect(setting.FindString(strings.Join(seen.Env, "\n"))).To(gomega.Equal(c.provider), name)
+	}
+}
+
 func TestAProviderThatCrashesFailsAsItDoesWithoutTheRelay(t *testing.T) {
 	t.Parallel()
 	// The engine shows the trace only if it reads the providers' logs.

@@ -29,6 +29,8 @@ type Options struct {
 	Dir string
 	// Schemas answer for the providers. If they are nil, each provider is started when the engine asks and is asked everything.
 	Schemas *Schemas
+	// SmallModule is true if the module's plans and states are known to be small.
+	SmallModule bool
 	// Opened is told the values of ephemeral resources before the engine sees them, so before any output can hold them.
 	Opened func(...secret.Value)
 }
@@ -41,6 +43,8 @@ type Relay struct {
 	pools       []*pool
 	listeners   []net.Listener
 	serving     sync.WaitGroup
+	// paced is true if the engine's environment has collectRarely, and the Run's has not.
+	paced bool
 
 	mu        sync.Mutex
 	instances map[*instance]bool
@@ -70,6 +74,7 @@ func Attach(session *tofu.Session, providers map[string]tofu.Provider, options O
 		return nil, err
 	}
 	session.Walks = r
+	r.paceEngine()
 	return r, nil
 }
 
@@ -116,7 +121,7 @@ func (r *Relay) StartAhead(count int) {
 	if r.Schemas == nil || err != nil {
 		return
 	}
-	expected := newLaunch(dir, r.session.WalkEnv())
+	expected := r.launchFor(dir, r.session.WalkEnv())
 	for _, p := range r.pools {
 		p.fill(expected, count)
 	}

@@ -143,6 +143,12 @@ func (s *Schemas) protocol(checksum string) (version int, mustAsk bool) {
 	return 0, false
 }
 
+// isCut is for before the first command, when all that is known of a provider comes from the kept copy.
+func (s *Schemas) isCut(checksum string) bool {
+	version, _ := s.protocol(checksum)
+	return version != 0
+}
+
 func (s *Schemas) learn(checksum, method string, response *message) {
 	call, about := schemaCalls[method]
 	if s == nil || !about || checksum == "" || failed(response, call.diagnostics) {
