@@ -22,6 +22,8 @@ RUN if ! command -v git >/dev/null; then \
     echo 'silken:x:65532:65532:Silken:/tmp:/usr/sbin/nologin' >>/etc/passwd && \
     echo 'silken:x:65532:' >>/etc/group
 COPY --from=tofu /usr/local/bin/tofu /usr/local/bin/tofu
+# A runner reads this in place of starting the engine to ask.
+RUN cd /usr/local/bin && ./tofu version -json >"tofu.$(head -c 65536 tofu | sha256sum | cut -c 1-64).json"
 COPY --from=build /silken /usr/local/bin/silken
 USER 65532:65532
 ENTRYPOINT ["silken"]

@@ -4,10 +4,7 @@ package tofu
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -92,23 +89,6 @@ func onPath(ctx context.Context, wanted requirement) (found Engine, err error) {
 	}}
 	found.Path, err = finder.Find(ctx)
 	return found, err
-}
-
-func versionOf(ctx context.Context, path string) (*version.Version, error) {
-	cmd := exec.CommandContext(ctx, path, "version", "-json")
-	// Terraform would ask its makers whether it is out of date.
-	cmd.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("running %s version: %w", path, err)
-	}
-	var reported struct {
-		Version string `json:"terraform_version"`
-	}
-	if err := json.Unmarshal(out, &reported); err != nil {
-		return nil, fmt.Errorf("reading the version of %s: %w", path, err)
-	}
-	return version.NewVersion(reported.Version)
 }
 
 // oldest is the first release of either engine with write-only attributes, and of OpenTofu with tags on state.

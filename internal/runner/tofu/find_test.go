@@ -3,7 +3,9 @@ package tofu_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +66,41 @@ func TestTheImagesEngineIsUsedWhereItFits(t *testing.T) {
 	if found, err := tofu.Find(t.Context(), nil, ""); err != nil || found.Name != tofu.OpenTofu || found.Path != path {
 		t.Errorf("no spec gave %+v, %v", found, err)
 	}
+}
+
+func TestTheVersionThatTheDockerfileNotesServesOnlyThatProgram(t *testing.T) {
+	dockerfile, err := os.ReadFile("../../../Dockerfile")
+	if err != nil {
+		t.Fatal(err)
+	}
+	step := regexp.MustCompile(`RUN cd /usr/local/bin && (.*)`).FindSubmatch(dockerfile)
+	if step == nil {
+		t.Fatal("the Dockerfile notes no version")
+	}
+	note := exec.CommandContext(t.Context(), "sh", "-c", string(step[1]))
+	note.Env = os.Environ()
+	path := inImage(t, tofu.OpenTofu, "1.11.5")
+	note.Dir = filepath.Dir(path)
+	install := func(version string) {
+		script := string(program(version)) + `printf x >>"$0.starts"` + strings.Repeat("\n", 100<<10)
+		if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := func(version, starts string) {
+		t.Helper()
+		found, err := tofu.Find(t.Context(), nil, "")
+		if got, _ := os.ReadFile(path + ".starts"); err != nil || found.Version.String() != version || string(got) != starts {
+			t.Errorf("got %+v, %v, after the starts %q; want %s after %q", found, err, got, version, starts)
+		}
+	}
+	install("1.11.5")
+	if out, err := note.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	want("1.11.5", "x")
+	install("1.12.0")
+	want("1.12.0", "xx")
 }
 
 func TestTheNewestReleaseThatFitsIsInstalled(t *testing.T) {
