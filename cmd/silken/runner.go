@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	goruntime "runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -37,6 +38,8 @@ func runnerCommand() *cobra.Command {
 			// Further signals stay caught, so that none can cut the engine's graceful stop short.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 			defer stop()
+			// This counts as live and is never touched, so it takes no memory itself, and a small Run ends before a collection is due.
+			defer goruntime.KeepAlive(make([]byte, 16<<20))
 			if err := connect(r); err != nil {
 				return err
 			}
