@@ -162,12 +162,12 @@ func isKey(object client.Object) bool {
 
 // noteRead keeps nothing large, since there is time enough to read many.
 func (m *Memory) noteRead(which input, object client.Object, err error) {
-	answer, span := &reading{object.DeepCopyObject().(client.Object), err}, inputSpan
-	answer.object.SetManagedFields(nil)
-	if answer.object.(interface{ Size() int }).Size() > largestInput {
+	if object.(interface{ Size() int }).Size() > largestInput {
 		m.read.Delete(which)
 		return
 	}
+	answer, span := &reading{object.DeepCopyObject().(client.Object), err}, inputSpan
+	answer.object.SetManagedFields(nil)
 	if isKey(object) {
 		span = keySpan
 	}
