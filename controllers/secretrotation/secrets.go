@@ -147,6 +147,10 @@ type secretsOnce struct {
 }
 
 func (s *secretsOnce) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) (err error) {
+	holder, isSecret := into.(*corev1.Secret)
+	if !isSecret {
+		return s.Reader.Get(ctx, key, into)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, known := s.seen[key.Name]
@@ -159,6 +163,6 @@ func (s *secretsOnce) Get(ctx context.Context, key client.ObjectKey, into client
 	if found == nil {
 		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
 	}
-	found.DeepCopyInto(into.(*corev1.Secret))
+	found.DeepCopyInto(holder)
 	return nil
 }
