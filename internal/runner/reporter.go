@@ -92,17 +92,18 @@ func (r *reporter) awaitGrant() error {
 	return nil
 }
 
-// whileClaiming reads while the claim is being granted, and again if that took so long that what it read may be old.
+// whileClaiming reads while the claim is being granted. It reads again if the two took so long that what it read may be old,
+// or after a failure, since only the grant waits out an outage.
 func (r *reporter) whileClaiming(read func() error) error {
+	began := time.Now()
 	err := read()
-	finished := time.Now()
 	if err := r.awaitGrant(); err != nil {
 		return err
 	}
-	if time.Since(finished) > time.Second {
+	if err != nil || time.Since(began) > time.Second {
 		return read()
 	}
-	return err
+	return nil
 }
 
 func (r *reporter) send(ctx context.Context) error {

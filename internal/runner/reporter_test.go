@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,6 +61,32 @@ func TestARunnerThatIsNotGrantedItsRunWritesNothingButItsClaim(t *testing.T) {
 		if !errors.Is(applying, errTaken) || !errors.Is(finishing, errTaken) || stay || !slices.Equal(api.patched, []string{"app-1-report"}) {
 			t.Errorf("%s: got %v and %v, stay %t, and wrote %q", phase, applying, finishing, stay, api.patched)
 		}
+	}
+}
+
+func TestWhatIsReadDuringTheClaimIsReadAgainOnlyIfItFailedOrMayBeOld(t *testing.T) {
+	for name, c := range map[string]struct {
+		first func() error
+		reads int
+	}{
+		"quick":  {func() error { return nil }, 1},
+		"failed": {func() error { return errors.New("the API server is away") }, 2},
+		"slow":   {func() error { time.Sleep(2 * time.Second); return nil }, 2},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			report, api := claimed(t)
+			api.show(v1alpha1.RunRunning, "here")
+			reads := 0
+			err := report.whileClaiming(func() error {
+				if reads++; reads == 1 {
+					return c.first()
+				}
+				return nil
+			})
+			if err != nil || reads != c.reads {
+				t.Errorf("%s: got %v after %d reads, want %d", name, err, reads, c.reads)
+			}
+		})
 	}
 }
 
