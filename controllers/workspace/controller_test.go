@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -102,10 +103,13 @@ func TestObservingChangesNothingAndTheKeyThatItUsedIsStoredLater(t *testing.T) {
 // countsReads notes the names that are read.
 type countsReads struct {
 	client.Reader
+	mu    sync.Mutex
 	names []string
 }
 
 func (c *countsReads) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.names = append(c.names, key.Name)
 	return c.Reader.Get(ctx, key, into, options...)
 }

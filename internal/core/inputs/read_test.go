@@ -54,12 +54,15 @@ func TestTheStagedKeysOfASecretThatIsYetToExistAreReadTogether(t *testing.T) {
 }
 
 func TestARotationThatEndsBetweenTwoReadsNeverYieldsTheOldValue(t *testing.T) {
-	from := &cluster{objects: objects{"Secret/db": {"password": "old"}, "Secret/staging": {"password": "new"}}}
-	from.afterRead = func() { from.objects = objects{"Secret/db": {"password": "new"}} }
-	snapshot, err := inputs.Read(t.Context(), from, namespace, configured(t, passwordVar, stagedIn("staging", "password")))
-	must(t, err)
-	if got := shown(snapshot); got != "ephemeral.p=new" {
-		t.Errorf("got %s after reading %v", got, from.asked)
+	// Reads that are made side by side come in the order of their names, or the reverse.
+	for _, staging := range []string{"ahead", "staging"} {
+		from := &cluster{objects: objects{"Secret/db": {"password": "old"}, "Secret/" + staging: {"password": "new"}}}
+		from.afterRead = func() { from.objects = objects{"Secret/db": {"password": "new"}} }
+		snapshot, err := inputs.Read(t.Context(), from, namespace, configured(t, passwordVar, stagedIn(staging, "password")))
+		must(t, err)
+		if got := shown(snapshot); got != "ephemeral.p=new" {
+			t.Errorf("got %s after reading %v", got, from.asked)
+		}
 	}
 }
 
