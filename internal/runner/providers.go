@@ -17,9 +17,6 @@ import (
 	"github.com/silken-operator/silken/internal/runner/tofu"
 )
 
-// smallState is in bytes, and holds some 500 AWS resources.
-const smallState = 1 << 20
-
 // connectProviders tells the session how to reach the module's providers. release ends them, and keeps what the relay has learned.
 func connectProviders(ctx context.Context, run *v1alpha1.Run, work *prepared, m delivery.Material, current *state.State, report *reporter) (release func(), err error) {
 	session, spec, rights := work.session, &run.Spec, contract.RightsOf(&run.Spec)
@@ -35,8 +32,10 @@ func connectProviders(ctx context.Context, run *v1alpha1.Run, work *prepared, m 
 	}
 
 	options := relay.Options{Dir: filepath.Join(session.PlanDir, "relay"), Opened: report.redactor.Add}
-	// Only the state of a module that has been applied as it is says how large its plan will be.
-	options.SmallModule = spec.DriftCheck && len(current.Raw) <= smallState
+	if spec.DriftCheck {
+		// Only the state of a module that has been applied as it is says how large its plan will be.
+		options.ModuleSize = m.Module.Size() + len(current.Raw)
+	}
 	if fast {
 		// A schema can depend on the environment: an argument with a default from it is not required.
 		env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HOSTNAME=") })

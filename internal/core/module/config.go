@@ -78,6 +78,16 @@ func (l *loader) read(dir, dataDir string) (*Config, error) {
 	return l.Config, nil
 }
 
+// Size is the bytes of code, with a module's counted each time it is called.
+func (c *Config) Size() (size int) {
+	for _, call := range c.calls {
+		for _, f := range call.dir.files {
+			size += len(f.original)
+		}
+	}
+	return size
+}
+
 func resolve(base, path string) string {
 	if filepath.IsAbs(path) {
 		return path

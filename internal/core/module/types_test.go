@@ -24,3 +24,10 @@ func TestTypesAreFoundWhereverAConfigurationCanNameThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAModuleAddsToTheSizeEachTimeItIsCalled(t *testing.T) {
+	files := tree{"main.tf": "module \"a\" { source = \"./m\" }\nmodule \"b\" { source = \"./m\" }", "m/main.tf": `resource "a_thing" "x" {}`}
+	if config, _ := files.load(t); config.Size() != len(files["main.tf"])+2*len(files["m/main.tf"]) {
+		t.Errorf("got %d", config.Size())
+	}
+}

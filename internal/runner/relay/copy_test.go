@@ -40,8 +40,9 @@ type workingCopy struct {
 	base      tofu.Session
 	providers map[string]tofu.Provider
 	// kept is what the last relay learned.
-	kept  []byte
-	large bool
+	kept []byte
+	// size is what the relay is told of the module's.
+	size int
 
 	mu     sync.Mutex
 	opened []string
@@ -49,7 +50,7 @@ type workingCopy struct {
 
 func newWorkingCopy(t *testing.T, engineName, mainTF string, env ...string) *workingCopy {
 	t.Helper()
-	w := &workingCopy{WithT: gomega.NewWithT(t), t: t, server: probe.Start(t, "127.0.0.1")}
+	w := &workingCopy{WithT: gomega.NewWithT(t), t: t, server: probe.Start(t, "127.0.0.1"), size: len(mainTF)}
 	engine, err := tofu.Find(t.Context(), &v1alpha1.Engine{Name: engineName}, "")
 	w.Expect(err).To(gomega.Succeed())
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") })
@@ -95,7 +96,7 @@ func (w *workingCopy) session() *tofu.Session {
 // relayed starts a Run with the relay, fast or not. end ends it, and keeps what it learned.
 func (w *workingCopy) relayed(fast bool) (_ *tofu.Session, _ *relay.Relay, end func()) {
 	session := w.session()
-	options := relay.Options{Dir: session.PlanDir, SmallModule: !w.large, Opened: func(values ...secret.Value) {
+	options := relay.Options{Dir: session.PlanDir, ModuleSize: w.size, Opened: func(values ...secret.Value) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, value := range values {

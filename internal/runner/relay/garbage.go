@@ -5,15 +5,22 @@ import (
 	"strings"
 )
 
-// collectRarely has the engine let its heap grow to five times what is live, and not twice.
-// With cut schemas and a small state that is little memory, and it saves about a tenth of the engine's time.
-const collectRarely = "GOGC=400"
+const (
+	// collectRarely has the engine let its heap grow to five times what is live, and not twice. That saves a tenth of its time.
+	collectRarely = "GOGC=400"
+	// smallInput is the most bytes of code, state and schemas for which that memory can be spared.
+	smallInput = 512 << 10
+)
 
 // paceEngine gives that to an engine whose heap is known to stay small, unless the Run has a setting of its own.
 func (r *Relay) paceEngine() {
-	large := slices.ContainsFunc(r.pools, func(p *pool) bool { return !r.Schemas.isCut(p.Checksum) })
+	input, known := r.ModuleSize, r.ModuleSize > 0
+	for _, p := range r.pools {
+		schema := r.Schemas.size(p.Checksum)
+		input, known = input+schema, known && schema > 0
+	}
 	chosen := slices.ContainsFunc(r.session.Env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") })
-	if r.paced = r.SmallModule && !large && !chosen; r.paced {
+	if r.paced = known && input <= smallInput && !chosen; r.paced {
 		r.session.Env = append(r.session.Env, collectRarely)
 	}
 }

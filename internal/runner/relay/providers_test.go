@@ -91,20 +91,22 @@ func TestOnlyAnEngineWithASmallHeapCollectsRarelyAndNoProviderDoes(t *testing.T)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		own              []string
-		large, whole     bool
+		size             int
+		whole            bool
 		engine, provider string
 	}{
-		"a small module with cut schemas": {engine: "GOGC=400"},
-		"a large module":                  {large: true},
-		"whole schemas":                   {whole: true},
-		"a setting of the Run's":          {own: []string{"GOGC=50"}, engine: "GOGC=50", provider: "GOGC=50"},
-		"the same setting of the Run's":   {own: []string{"GOGC=400"}, engine: "GOGC=400", provider: "GOGC=400"},
+		"a small module with cut schemas": {size: 400 << 10, engine: "GOGC=400"},
+		"one that its schemas make large": {size: 512 << 10},
+		"one of unknown size":             {},
+		"whole schemas":                   {size: 1, whole: true},
+		"a setting of the Run's":          {size: 1, own: []string{"GOGC=50"}, engine: "GOGC=50", provider: "GOGC=50"},
+		"the same setting of the Run's":   {size: 1, own: []string{"GOGC=400"}, engine: "GOGC=400", provider: "GOGC=400"},
 	} {
 		w := newWorkingCopy(t, tofu.OpenTofu, requireProbe+itsProcess+`
 resource "terraform_data" "engine" {
   provisioner "local-exec" { command = "env > engine.env" }
 }`, c.own...)
-		if w.large = c.large; !c.whole {
+		if w.size = c.size; !c.whole {
 			w.learn()
 		}
 		session, _, end := w.relayed(true)

@@ -29,8 +29,8 @@ type Options struct {
 	Dir string
 	// Schemas answer for the providers. If they are nil, each provider is started when the engine asks and is asked everything.
 	Schemas *Schemas
-	// SmallModule is true if the module's plans and states are known to be small.
-	SmallModule bool
+	// ModuleSize is the bytes of code and state that the engine will work on, or 0 if that is not known.
+	ModuleSize int
 	// Opened is told the values of ephemeral resources before the engine sees them, so before any output can hold them.
 	Opened func(...secret.Value)
 }

@@ -143,10 +143,11 @@ func (s *Schemas) protocol(checksum string) (version int, mustAsk bool) {
 	return 0, false
 }
 
-// isCut is for before the first command, when all that is known of a provider comes from the kept copy.
-func (s *Schemas) isCut(checksum string) bool {
+// size is that of the schema which a provider is answered for with, or 0 if there is none.
+func (s *Schemas) size(checksum string) int {
 	version, _ := s.protocol(checksum)
-	return version != 0
+	answer, _ := s.answer(checksum, schemaMethods[version])
+	return len(answer)
 }
 
 func (s *Schemas) learn(checksum, method string, response *message) {
