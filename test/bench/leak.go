@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -34,25 +33,6 @@ const (
 	// stuckAfter is how long no rotation may end before those that are left count as stuck.
 	stuckAfter = 2 * time.Minute
 )
-
-const oneRole = `terraform {
-  required_providers {
-    postgresql = { source = "cyrilgdn/postgresql" }
-  }
-}
-
-variable "password" {
-  type      = string
-  ephemeral = true
-}
-
-resource "postgresql_role" "app" {
-  name                = %q
-  login               = true
-  password_wo         = var.password
-  password_wo_version = "1"
-}
-`
 
 // estate is a namespace in which each PostgreSQL role has a Workspace, a Secret and a SecretRotation of one name.
 type estate struct {
@@ -86,6 +66,10 @@ func leak(ctx context.Context, size sizes, results *table) (err error) {
 	if err != nil {
 		return err
 	}
+	before, err := rotateRolesByHand(ctx, e.role("by-hand"))
+	if err != nil {
+		return err
+	}
 	log.Print("leak: rotating them")
 	took, left, err := e.follow(ctx, 2, e.request)
 	if err != nil {
@@ -96,12 +80,19 @@ func leak(ctx context.Context, size sizes, results *table) (err error) {
 	if err != nil {
 		return err
 	}
+	after, err := rotateRolesByHand(ctx, e.role("by-hand"))
+	if err != nil {
+		return err
+	}
 	results.heading("%d SecretRotations at once; PostgreSQL, %d slots", size.rotations, leakSlots)
 	if len(left) == 0 {
 		last := slices.Max(took)
 		share := last / time.Duration(size.rotations)
 		results.note("Until the last is done", last.Round(time.Millisecond))
 		results.judge("  for each", share.Round(time.Millisecond), fmt.Sprint("<= ", leakTarget), share <= leakTarget)
+		byHand := samples{before, after}
+		results.note("  by hand, with no pod, before and after", byHand)
+		results.note("  against that", fmt.Sprintf("%.2f x", float64(share)/float64(byHand.median())))
 		results.note("From the first request until a rotation is done", took)
 	}
 	results.judge("Stuck, at Delivering or any other step", fmt.Sprint(len(left), " ", strings.Join(left, ", ")), "0", len(left) == 0)
@@ -125,10 +116,7 @@ func (e *estate) role(name string) string { return strings.ReplaceAll(e.namespac
 
 // build makes everything, and waits until each role has its first password and nothing is running.
 func (e *estate) build(ctx context.Context, count int) error {
-	admin := &corev1.Secret{ObjectMeta: e.subject("postgres").meta(), StringData: map[string]string{"PGSSLMODE": "disable"}}
-	for _, name := range []string{"PGHOST", "PGPORT", "PGUSER", "PGPASSWORD"} {
-		admin.StringData[name] = os.Getenv(name)
-	}
+	admin := &corev1.Secret{ObjectMeta: e.subject("postgres").meta(), StringData: postgresEnvironment()}
 	if err := ensure(ctx, e.api, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.namespace}}, credentialsIn(e.namespace), admin); err != nil {
 		return err
 	}
@@ -151,7 +139,7 @@ func (e *estate) create(ctx context.Context, name string) error {
 		// No drift check may fall into the measurement.
 		Interval: &metav1.Duration{Duration: 30 * 24 * time.Hour},
 		Configuration: v1alpha1.Configuration{
-			Source:        v1alpha1.Source{Inline: map[string]string{"main.tf": fmt.Sprintf(oneRole, e.role(name))}},
+			Source:        v1alpha1.Source{Inline: map[string]string{"main.tf": fmt.Sprintf(oneRole, e.role(name), 1)}},
 			EphemeralVars: []v1alpha1.EphemeralVar{{Name: "password", SecretKeyRef: password}},
 		},
 	}}
@@ -243,19 +231,6 @@ func (e *estate) countReplaced(ctx context.Context, old map[string]string) (coun
 	return count, nil
 }
 
-func logIn(ctx context.Context, role, password string) error {
-	config, err := pgx.ParseConfig("dbname=postgres")
-	if err != nil {
-		return err
-	}
-	config.User, config.Password = role, password
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	return conn.Close(ctx)
-}
-
 // remove deletes the namespace and the roles, whose warm pods and drift checks would be in the way of the next case.
 func (e *estate) remove(ctx context.Context) error {
 	if err := e.api.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.namespace}}); err != nil {
@@ -269,13 +244,9 @@ func (e *estate) remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	conn, err := pgx.Connect(ctx, "dbname=postgres")
-	if err != nil {
-		return err
-	}
+	var roles []string
 	for _, name := range e.names {
-		_, dropErr := conn.Exec(ctx, "DROP ROLE IF EXISTS "+pgx.Identifier{e.role(name)}.Sanitize())
-		err = cmp.Or(err, dropErr)
+		roles = append(roles, e.role(name))
 	}
-	return cmp.Or(err, conn.Close(ctx))
+	return dropRoles(ctx, roles)
 }

@@ -36,25 +36,30 @@ func sum(steps []step) (total time.Duration) {
 	return total
 }
 
-// baseline is init, plan and apply in a fresh directory.
-func (t *terminal) baseline(ctx context.Context) (steps []step, _ error) {
+func (t *terminal) baseline(ctx context.Context) ([]step, error) {
+	password := rand.Text()
+	steps, err := applyByHand(ctx, t.name, t.mainTF,
+		"TF_VAR_name="+t.name, "TF_VAR_region="+t.region, "TF_VAR_password="+password, fmt.Sprint("TF_VAR_password_version=", time.Now().Unix()))
+	if err != nil {
+		return nil, err
+	}
+	return steps, t.holds(ctx, password)
+}
+
+// applyByHand is init, plan and apply in a fresh directory. state names the module's.
+func applyByHand(ctx context.Context, state, mainTF string, env ...string) (steps []step, _ error) {
 	dir, err := os.MkdirTemp("", "silken-bench-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	for name, text := range map[string]string{"main.tf": t.mainTF, "backend.tf": fmt.Sprintf(backendFile, stateBucket, t.name)} {
+	for name, text := range map[string]string{"main.tf": mainTF, "backend.tf": fmt.Sprintf(backendFile, stateBucket, state)} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			return nil, err
 		}
 	}
-	password := rand.Text()
-	// Nothing else is inherited: the Makefile's GOGC would speed up this engine and not the runner's.
-	env := []string{
-		"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "TF_CLI_CONFIG_FILE=" + os.Getenv("TF_CLI_CONFIG_FILE"), "TF_INPUT=0",
-		"TF_VAR_name=" + t.name, "TF_VAR_region=" + t.region, "TF_VAR_password=" + password,
-		fmt.Sprint("TF_VAR_password_version=", time.Now().Unix()),
-	}
+	// Nothing else is inherited: the Makefile's GOGC would speed up this engine, as a person's shell does not.
+	env = append(env, "HOME="+dir, "PATH="+os.Getenv("PATH"), "TF_CLI_CONFIG_FILE="+os.Getenv("TF_CLI_CONFIG_FILE"), "TF_INPUT=0")
 	for name, value := range awsEnvironment() {
 		env = append(env, name+"="+value)
 	}
@@ -69,5 +74,5 @@ func (t *terminal) baseline(ctx context.Context) (steps []step, _ error) {
 		}
 		steps = append(steps, step{time.Since(began), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()})
 	}
-	return steps, t.holds(ctx, password)
+	return steps, nil
 }
