@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// collectRarely has the engine let its heap grow to five times what is live, and not twice. That saves a tenth of its time.
+	// collectRarely has the engine let its heap grow to five times what is live, and not twice. That saves a tenth of its CPU time.
 	collectRarely = "GOGC=400"
 	// smallInput is the most bytes of code, state and schemas for which that memory can be spared.
 	smallInput = 512 << 10
