@@ -244,8 +244,11 @@ func (e *Error) Error() string {
 // Killed reports whether the engine or a provider died, rather than failed, so that state may lack what it did.
 func (e *Error) Killed() bool {
 	exit, exited := errors.AsType[*exec.ExitError](e.Exit)
-	return (exited && exit.ExitCode() != 1) || slices.Contains(e.Summaries, "Plugin did not respond")
+	return (exited && exit.ExitCode() != 1) || slices.ContainsFunc(e.Summaries, unanswered.MatchString)
 }
+
+// unanswered is a call that was cut off. The engine says one or the other, by whether the connection broke or was closed first.
+var unanswered = regexp.MustCompile(`^(Plugin did not respond|Request cancelled)$`)
 
 var mistake = regexp.MustCompile(`^(Reference to undeclared .*|No value for required variable|Invalid value for (input )?variable|` +
 	`Unsupported (argument|block type)|Missing required argument|Invalid (resource type|data source|reference)|Call to unknown function|` +
