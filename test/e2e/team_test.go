@@ -20,6 +20,7 @@ import (
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/cli/view"
+	"github.com/silken-operator/silken/internal/core/text"
 	"github.com/silken-operator/silken/internal/core/trail"
 	"github.com/silken-operator/silken/test/probe"
 )
@@ -109,6 +110,7 @@ func checkTeamExample(s *scene, manifest string) {
 
 	var exported view.Trail
 	s.until(func() string {
+		exported = view.Trail{} // Decoding would keep what an entry leaves out from the one that was in its place.
 		s.must(json.Unmarshal([]byte(s.piped("history app --trail -o json").exits(0)), &exported))
 		if !slices.ContainsFunc(exported.Entries, func(e trail.Entry) bool { return e.Rotation != nil }) {
 			return fmt.Sprintf("the trail has no rotation: %+v", s.get("app").Status.Trail)
@@ -116,10 +118,13 @@ func checkTeamExample(s *scene, manifest string) {
 		return ""
 	})
 	approval := []v1alpha1.Actor{{Act: v1alpha1.ActApprove, Subject: plan.ID, Name: user}}
-	if !slices.ContainsFunc(exported.Entries, func(e trail.Entry) bool {
+	approved := slices.IndexFunc(exported.Entries, func(e trail.Entry) bool {
 		return slices.Equal(e.Actors, approval) && e.Run.Plan.ID == plan.ID && e.Run.Plan.Add == 2 && e.Run.Versions[0].Version == 1
-	}) || exported.Entries[len(exported.Entries)-1].Run.Reason != v1alpha1.ReasonPolicyDenied {
-		s.Errorf("the trail lacks the approval or the denial: %s", s.piped("history app --trail -o json").exits(0))
+	})
+	// The denial need not be the oldest: the SecretRotation supersedes a Run that was made before it and has not begun.
+	denied := slices.IndexFunc(exported.Entries, func(e trail.Entry) bool { return e.Run != nil && e.Run.Reason == v1alpha1.ReasonPolicyDenied })
+	if approved < 0 || denied < approved {
+		s.Errorf("the trail has the approval at %d and the denial, which is older, at %d:\n%s", approved, denied, exported.Draw(text.Style{}))
 	}
 	s.piped("history rotation/login --trail").exits(0, "SecretRotation login", "version 2, live from 20", "not verified", user+" (unverified)")
 
