@@ -33,7 +33,7 @@ func (r *Reconciler) ensure(ctx context.Context, objects []client.Object) error 
 				continue
 			}
 		}
-		work.Go(func() { errs[i] = r.create(ctx, object) })
+		work.Go(func() { errs[i] = failure.Contain(func() error { return r.create(ctx, object) }) })
 	}
 	work.Wait()
 	return cmp.Or(errs...)

@@ -59,7 +59,7 @@ func (r *Reconciler) furnish(ctx context.Context, run *v1alpha1.Run, pod *corev1
 		objects = append(objects, packed)
 	}
 	var beside errgroup.Group
-	beside.Go(reports)
+	beside.Go(func() error { return failure.Contain(reports) })
 	err := r.ensure(ctx, objects)
 	// The attachments are the first thing that any Run gets.
 	if objects[0].GetResourceVersion() != "" {

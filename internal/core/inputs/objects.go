@@ -101,14 +101,16 @@ func (r *reader) load(ctx context.Context, from client.Reader, namespace string,
 }
 
 func (o object) read(ctx context.Context, from client.Reader, namespace string) (a answer) {
-	key := client.ObjectKey{Namespace: namespace, Name: o.name}
+	get := func(into client.Object) error {
+		return failure.Contain(func() error { return from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: o.name}, into) })
+	}
 	if o.kind == kindSecret {
 		var found corev1.Secret
-		a.err = from.Get(ctx, key, &found)
+		a.err = get(&found)
 		a.data, a.annotations = secret.Map(found.Data), found.Annotations
 	} else {
 		var found corev1.ConfigMap
-		a.err = from.Get(ctx, key, &found)
+		a.err = get(&found)
 		a.data = secret.Map(found.BinaryData)
 		for name, text := range found.Data {
 			a.data[name] = secret.New(text)

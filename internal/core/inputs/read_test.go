@@ -144,6 +144,14 @@ func TestAnOutageIsNeverTakenForAnAbsence(t *testing.T) {
 	}
 }
 
+func TestAPanicInAReadIsAnErrorAndNoAbsence(t *testing.T) {
+	from := &cluster{afterRead: func() { panic("a fault in a decoder") }}
+	_, err := inputs.Read(t.Context(), from, namespace, configured(t, `envFrom: [{secretRef: {name: db, optional: true}}]`))
+	if err == nil || !strings.Contains(err.Error(), "a fault in Silken itself") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAVariableWithBothAValueAndAValueFromIsRefused(t *testing.T) {
 	target := configured(t, `vars: [{name: v, value: 1, valueFrom: {secretKeyRef: {name: db, key: k}}}]`)
 	_, err := inputs.Read(t.Context(), &cluster{objects: objects{"Secret/db": {"k": "2"}}}, namespace, target)

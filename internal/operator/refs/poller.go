@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/silken-operator/silken/internal/core/failure"
 	"github.com/silken-operator/silken/internal/core/secret"
 	"github.com/silken-operator/silken/internal/core/source"
 )
@@ -191,7 +192,11 @@ func (p *Poller) poll(ctx context.Context, r remote, request string) {
 	limited, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	began := time.Now()
-	listing, err := p.list(limited, r)
+	var listing source.Refs
+	err := failure.Contain(func() (err error) {
+		listing, err = p.list(limited, r)
+		return err
+	})
 	if ctx.Err() != nil {
 		return
 	}

@@ -203,6 +203,23 @@ func TestAFailingPollIsRetriedWithBackoffAndReportedOnce(t *testing.T) {
 	})
 }
 
+func TestAPollThatPanicsFailsOnlyItsOwnSubscribers(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		bad := source.Git{URL: polledURL + "-bad", Ref: "main"}
+		b.list = func(ctx context.Context, r remote) (source.Refs, error) {
+			if address, _ := r.Request(); strings.Contains(address, "-bad") {
+				panic("a fault in a parser")
+			}
+			return b.answer(ctx, r)
+		}
+		b.commit("a", bad, time.Minute, anyTime)
+		b.commit("b", onMain, time.Minute, anyTime)
+		b.expectAfter(time.Second, []int{0}, "a", "b")
+		b.Expect(b.commit("a", bad, time.Minute, anyTime)).To(gomega.ContainSubstring("a fault in Silken itself"))
+		b.Expect(b.commit("b", onMain, time.Minute, anyTime)).To(gomega.Equal("c1"))
+	})
+}
+
 func TestAMissingRefIsLookedForSoonerThanTheInterval(t *testing.T) {
 	onBench(t, func(_ *testing.T, b *bench) {
 		b.commit("never", source.Git{URL: polledURL, Ref: "never"}, time.Hour, anyTime)
