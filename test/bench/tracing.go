@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -87,6 +88,8 @@ func doublingCalls(n int) map[string]string {
 
 // tracing measures how the work on a module grows with it. It runs no engine and uses no cluster.
 func tracing(ctx context.Context, size sizes, results *table) error {
+	// The Makefile's GOGC would speed this up, as a person's shell does not.
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	for _, s := range shapes {
 		log.Printf("tracing %s", s.what)
 		results.heading("Tracing %s, in CPU time", s.what)
