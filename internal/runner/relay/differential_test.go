@@ -27,6 +27,10 @@ const twinName = "TWIN"
 // chance matches what differs between any two applies: generated ids and passwords.
 var chance = regexp.MustCompile(`\b[A-Z2-7]{26}\b|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|terraform-\d+|:secret:[\w-]+|\b[A-Za-z0-9]{32}\b|\$2a\$[^"]+`)
 
+// snapshots matches the state's own serial. Terraform raises it for each snapshot that it saves during an apply,
+// and resources that end together share one, so it differs between two applies of the engine alone.
+var snapshots = regexp.MustCompile(`(?m)^  "serial": \d+,$`)
+
 // outcome is all that a person can see of one plan and its apply.
 type outcome struct {
 	Plan, Text, State string
@@ -49,6 +53,9 @@ func (w *workingCopy) planAndApply(session *tofu.Session, name string) outcome {
 		return chance.ReplaceAllString(strings.ReplaceAll(string(text), name, twinName), "chance")
 	}
 	found := outcome{same(shown), same(text), same(w.state().Raw), map[string][]string{}}
+	if session.Engine.Name == tofu.Terraform {
+		found.State = snapshots.ReplaceAllString(found.State, "")
+	}
 	for _, event := range w.server.Events() {
 		var writes []string
 		for _, write := range w.server.Writes(event.Name) {
