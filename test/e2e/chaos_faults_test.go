@@ -27,7 +27,7 @@ type chaosFault struct {
 
 var chaosFaults = []chaosFault{
 	{name: "pod deleted", strike: (*chaosTurn).deletePod},
-	{name: "container killed", losesCreates: true, strike: func(t *chaosTurn) { t.kill(faults.KillContainer, v1alpha1.ReasonRunnerLost) }},
+	{name: "container killed", losesCreates: true, strike: func(t *chaosTurn) { t.kill(faults.KillFirstProcess, v1alpha1.ReasonRunnerLost) }},
 	{name: "engine killed", losesCreates: true, strike: func(t *chaosTurn) { t.kill(faults.KillEngine, v1alpha1.ReasonEngineKilled) }},
 	{name: "provider error", strike: (*chaosTurn).failProvider},
 	{name: "API server cut off", strike: (*chaosTurn).cutOffAPI},

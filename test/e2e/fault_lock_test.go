@@ -53,6 +53,7 @@ func TestTheLockOfAPodThatMerelyVanishedStaysUntilSomeoneGivesItsID(t *testing.T
 	id := s.lockID()
 
 	// This is what becomes of a pod whose node is lost: its object goes, and no kubelet has said that it ended.
+	s.must(faults.Freeze(t.Context(), pod))
 	s.must(bed.kube.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
 	s.runEndsWith(run, v1alpha1.ReasonRunnerLost)
 	lock := s.failing("app", v1alpha1.ReasonStateLocked, "no proof", v1alpha1.UnlockAnnotation, id).Status.Lock

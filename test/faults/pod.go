@@ -21,11 +21,22 @@ var ErrNotRunning = errors.New("not running")
 // apiServerPort is where the bed's API server listens, behind the Service's address.
 const apiServerPort = "6443"
 
-// KillContainer sends SIGKILL to every process of a pod's only container. The kubelet then reports its end.
+// Freeze stops every process of a pod's only container, so that none does any more before it is killed.
+func Freeze(ctx context.Context, pod *corev1.Pod) error { return signal(ctx, pod, "", syscall.SIGSTOP) }
+
+// KillContainer kills a pod's only container so that none of its processes sees another die. The kubelet then reports its end.
 func KillContainer(ctx context.Context, pod *corev1.Pod) error {
+	if err := Freeze(ctx, pod); err != nil {
+		return err
+	}
+	return KillFirstProcess(ctx, pod)
+}
+
+// KillFirstProcess kills a container as its runtime does. The kernel ends the other processes only after it has closed
+// the first one's sockets, and on a busy machine that leaves an engine the time to save its state and unlock.
+func KillFirstProcess(ctx context.Context, pod *corev1.Pod) error {
 	id, err := containerOf(pod)
 	if err == nil {
-		// The rest of a container dies with its first process.
 		_, err = inBed(ctx, "ctr", "tasks", "kill", "--signal=SIGKILL", id)
 	}
 	return err
@@ -37,6 +48,10 @@ func KillEngine(ctx context.Context, pod *corev1.Pod) error { return KillProcess
 // KillProcess sends SIGKILL to the processes in a pod's only container whose name begins with the prefix.
 // The kernel keeps 15 characters of a name, so any provider is "terraform-provi".
 func KillProcess(ctx context.Context, pod *corev1.Pod, prefix string) error {
+	return signal(ctx, pod, prefix, syscall.SIGKILL)
+}
+
+func signal(ctx context.Context, pod *corev1.Pod, prefix string, sig syscall.Signal) error {
 	id, err := containerOf(pod)
 	if err != nil {
 		return err
@@ -45,7 +60,7 @@ func KillProcess(ctx context.Context, pod *corev1.Pod, prefix string) error {
 	if err != nil {
 		return err
 	}
-	killed := false
+	struck := false
 	for _, field := range strings.Fields(table) {
 		pid, err := strconv.Atoi(field)
 		if err != nil {
@@ -53,12 +68,12 @@ func KillProcess(ctx context.Context, pod *corev1.Pod, prefix string) error {
 		}
 		// A process that has ended since the listing has no name.
 		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-		if len(name) > 0 && strings.HasPrefix(string(name), prefix) && syscall.Kill(pid, syscall.SIGKILL) == nil {
-			killed = true
+		if len(name) > 0 && strings.HasPrefix(string(name), prefix) && syscall.Kill(pid, sig) == nil {
+			struck = true
 		}
 	}
-	if !killed {
-		return fmt.Errorf("%s in pod %s is %w", prefix, pod.Name, ErrNotRunning)
+	if !struck {
+		return fmt.Errorf("%s* in pod %s is %w", prefix, pod.Name, ErrNotRunning)
 	}
 	return nil
 }
