@@ -104,6 +104,7 @@ func (s *scene) end() {
 func (s *scene) dump() {
 	for _, args := range [][]string{
 		{"get", "workspaces,secretrotations,runs,pods", "--output=wide"},
+		{"events"},
 		{"logs", "--selector=" + v1alpha1.WorkspaceLabel, "--prefix", "--tail=25"},
 	} {
 		out, _ := exec.CommandContext(context.Background(), "kubectl", append(args, "--namespace="+s.namespace)...).CombinedOutput()
