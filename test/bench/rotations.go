@@ -63,10 +63,15 @@ func largeModule(ctx context.Context, size sizes, results *table) error {
 	if err := c.hold(ctx, oneSinkAmong(size.resources), size.repetitions, c.byHand, c.withWarmPod, c.under("NonDestructive")); err != nil || size.repetitions == 0 {
 		return err
 	}
+	_, most, err := c.peakMemory(ctx)
+	if err != nil {
+		return err
+	}
 	results.heading("One sink among %d AWS resources; medians of %d", size.resources, size.repetitions)
 	results.ratio("Silken, warm runner", each(c.warm, delivery), c.reportPerson(results), 0.08)
 	breakDown(results, c.warm)
 	c.reportGates(results)
+	results.note("Peak memory of the engine", most.engine)
 	return nil
 }
 
