@@ -7,6 +7,8 @@ import (
 	"compress/gzip"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,4 +72,34 @@ func TestAKeptSchemaServesTheNextPodIsReplacedIfDamagedAndCanBeTurnedOff(t *test
 	if rotate([]byte("damaged")) {
 		t.Error("a schema was kept with fastStart off")
 	}
+}
+
+func TestTheEngineCollectsRarelyOnlyInAModuleThatHasBeenAppliedAsItIs(t *testing.T) {
+	s := newScene(t)
+	s.newPassword()
+	module := func(edition string) string {
+		return oneSink + `
+resource "terraform_data" "tell" {
+  triggers_replace = ["` + edition + `", probe_secret.db.serial]
+  provisioner "local-exec" { command = "echo the setting is $${GOGC-unset}" }
+}`
+	}
+	ws := s.workspace("app", module("first"), passwordVar())
+	ws.Spec.Env = slices.DeleteFunc(ws.Spec.Env, func(e v1alpha1.EnvVar) bool { return e.Name == "GOGC" })
+	// A pod for each Run, so that its log is of that Run alone.
+	ws.Spec.Runner = &v1alpha1.Runner{KeepWarm: &metav1.Duration{}}
+	s.create(ws)
+	ws = s.ready("app")
+	engineHad := func(want string) {
+		t.Helper()
+		ws = s.afterRun(ws)
+		if log := s.wholeLogOf(ws.Status.LastRun.Name); !strings.Contains(log, "the setting is "+want) {
+			t.Errorf("GOGC was not %s in Run %s:\n%s", want, ws.Status.LastRun.Name, log)
+		}
+	}
+
+	s.setModule("app", module("second"))
+	engineHad("unset")
+	s.newPassword()
+	engineHad("400")
 }
