@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/silken-operator/silken/api/v1alpha1"
 	"github.com/silken-operator/silken/internal/core/names"
@@ -22,7 +21,7 @@ func TestAKeptSchemaServesTheNextPodIsReplacedIfDamagedAndCanBeTurnedOff(t *test
 	s := newScene(t)
 	first := s.newPassword()
 	ws := s.workspace("app", oneSink, passwordVar())
-	ws.Spec.Runner = &v1alpha1.Runner{KeepWarm: &metav1.Duration{}}
+	ws.Spec.Runner = noWaiting()
 	s.create(ws)
 	s.ready("app")
 	kept := func() *corev1.ConfigMap {
@@ -87,7 +86,7 @@ resource "terraform_data" "tell" {
 	ws := s.workspace("app", module("first"), passwordVar())
 	ws.Spec.Env = slices.DeleteFunc(ws.Spec.Env, func(e v1alpha1.EnvVar) bool { return e.Name == "GOGC" })
 	// A pod for each Run, so that its log is of that Run alone.
-	ws.Spec.Runner = &v1alpha1.Runner{KeepWarm: &metav1.Duration{}}
+	ws.Spec.Runner = noWaiting()
 	s.create(ws)
 	ws = s.ready("app")
 	engineHad := func(want string) {
