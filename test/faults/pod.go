@@ -32,8 +32,8 @@ func KillContainer(ctx context.Context, pod *corev1.Pod) error {
 	return KillFirstProcess(ctx, pod)
 }
 
-// KillFirstProcess kills a container as its runtime does. The kernel ends the other processes only after it has closed
-// the first one's sockets, and on a busy machine that leaves an engine the time to save its state and unlock.
+// KillFirstProcess kills a container as its runtime does. The other processes end a moment later,
+// and on a busy machine that can leave an engine the time to release its lock.
 func KillFirstProcess(ctx context.Context, pod *corev1.Pod) error {
 	id, err := containerOf(pod)
 	if err == nil {
